@@ -1,0 +1,55 @@
+// Package reinsv1 holds the generated messages, and names for the words that their string fields take.
+package reinsv1
+
+// The reasons for which a run fails.
+const (
+	ReasonValidator   = "validator"
+	ReasonNoChange    = "no_change"
+	ReasonAgentError  = "agent_error"
+	ReasonInterrupted = "interrupted"
+	ReasonRateLimited = "rate_limited"
+	ReasonQuestion    = "question"
+	ReasonBudget      = "budget"
+	ReasonPolicy      = "policy"
+	ReasonSetup       = "setup"
+	ReasonCredentials = "credentials"
+)
+
+// The decisions of a person.
+const (
+	DecisionApprove = "approve"
+	DecisionReject  = "reject"
+	DecisionRevise  = "revise"
+)
+
+// The decisions of a policy.
+const (
+	DecisionAllow = "allow"
+	DecisionDeny  = "deny"
+)
+
+// The adapters that start an agent.
+const (
+	AdapterCommand    = "command"
+	AdapterClaudeCode = "claude-code"
+)
+
+// The ways to deliver.
+const (
+	DeliveryBranch = "branch"
+	DeliveryGitea  = "gitea"
+	DeliveryGitHub = "github"
+)
+
+// The kinds of feedback.
+const (
+	FeedbackReview  = "review"
+	FeedbackFailure = "failure"
+)
+
+// The evidence files that other parts of Reins read.
+const (
+	EvidenceManifest = "manifest.json"
+	EvidenceActivity = "events.jsonl"
+	EvidenceChanges  = "changes.json"
+)
