@@ -1,0 +1,60 @@
+// Package gitprovider keeps mirrors of the projects' repositories, shows stored changes, and delivers approved ones.
+package gitprovider
+
+import "time"
+
+// Repository is where a project's code lives, and where its pull requests go.
+type Repository struct {
+	Name string
+	// Exactly one of Path and URL is set.
+	Path, URL string
+	// ForgeURL is the repository's web address. ForgeAPI overrides the API address that follows from it.
+	ForgeURL, ForgeAPI string
+	// Credential is the forge token.
+	Credential string
+}
+
+// Base is the commit that a task starts from.
+type Base struct {
+	// Branch is empty if the base names no branch.
+	Branch string
+	Commit string
+	// Settings is reins.yaml, from the working copy of a Path or the base commit of a URL. It is nil if absent.
+	Settings []byte
+	// Notices are what the submitter should be told.
+	Notices []string
+}
+
+// Change is a stored tree.
+type Change struct {
+	BaseCommit, Tree string
+	// Pack is the path of a self-contained pack with the tree's objects that the base lacks. It may hold none.
+	Pack string
+}
+
+// CommitSpec is everything that an approved commit is made of.
+type CommitSpec struct {
+	Tree, Parent, Title, TaskID, RunID, Submitter, Approver, Evidence string
+	Time                                                              time.Time
+}
+
+// Delivery is an approved commit, and where it goes.
+type Delivery struct {
+	// Kind is one of the reinsv1.Delivery words.
+	Kind                       string
+	Change                     Change
+	Branch, BaseBranch, Commit string
+	CommitObject               []byte
+	// Earlier lists the commits that earlier approvals of this task may have pushed to Branch.
+	Earlier []string
+	// Title and Body are the pull request's. Title is made inert here; Body comes from PullRequestBody.
+	Title, Body string
+}
+
+// Provider is safe for concurrent use, also beside another Provider of the same folder.
+type Provider struct {
+	dir string
+}
+
+// New returns a Provider whose mirrors live in dir. They are disposable: a missing or broken one is rebuilt.
+func New(dir string) *Provider { return &Provider{dir: dir} }
