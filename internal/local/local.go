@@ -1,0 +1,107 @@
+// Package local is how a node and the command line on the same machine find each other: through the data folder.
+package local
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+const (
+	recordFile = "node.json"
+	tokenFile  = "token"
+)
+
+// DataDir returns the absolute path of the data folder: REINS_DATA, or else reins in the user's state folder.
+func DataDir(getenv func(string) string) (string, error) {
+	if dir := getenv("REINS_DATA"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	// The XDG specification says to ignore a relative path.
+	if state := getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "reins"), nil
+	}
+	if home := getenv("HOME"); home != "" {
+		return filepath.Abs(filepath.Join(home, ".local", "state", "reins"))
+	}
+	return "", problem.Invalid.Errorf("there is no data folder, because HOME is not set: set REINS_DATA to a folder")
+}
+
+// Record says where the node of a data folder serves.
+type Record struct {
+	// Address is "host:port".
+	Address string `json:"address"`
+	PID     int    `json:"pid"`
+}
+
+// WriteRecord announces a node. Call it under Lock, once the node serves.
+func WriteRecord(dir string, record Record) error {
+	data, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return write(dir, recordFile, string(data))
+}
+
+// ReadRecord returns the record, which a killed node may have left. To reach a node, use Serving.
+func ReadRecord(dir string) (Record, error) {
+	var record Record
+	path := filepath.Join(dir, recordFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return record, err
+	}
+	if err := json.Unmarshal(data, &record); err != nil {
+		return record, fmt.Errorf("%s: %w", path, err)
+	}
+	return record, nil
+}
+
+// RemoveRecord removes the record, if there is one.
+func RemoveRecord(dir string) error {
+	if err := os.Remove(filepath.Join(dir, recordFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Serving returns the record of the node that holds the folder's lock, if there is one and it has begun to serve.
+// No other recorded address may be given the token: any program may have taken a dead node's port.
+func Serving(dir string) (Record, bool) {
+	if !Running(dir) {
+		return Record{}, false
+	}
+	record, err := ReadRecord(dir)
+	return record, err == nil
+}
+
+// WriteToken stores the token of the folder's owner.
+func WriteToken(dir, token string) error { return write(dir, tokenFile, token) }
+
+// ReadToken returns what WriteToken stored, or an error that is fs.ErrNotExist.
+func ReadToken(dir string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(dir, tokenFile))
+	return strings.TrimSpace(string(data)), err
+}
+
+// write replaces a file with one line, atomically and durably, for its owner's eyes only.
+func write(dir, name, line string) error {
+	err := renameio.WriteFile(filepath.Join(dir, name), []byte(line+"\n"), 0o600,
+		renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+var kinds = map[connect.Code]problem.Kind{
+	connect.CodeInvalidArgument:    problem.Invalid,
+	connect.CodeNotFound:           problem.NotFound,
+	connect.CodeFailedPrecondition: problem.Conflict,
+	connect.CodeUnauthenticated:    problem.Unauthenticated,
+	connect.CodePermissionDenied:   problem.Denied,
+	connect.CodeResourceExhausted:  problem.Busy,
+	connect.CodeUnavailable:        problem.Unavailable,
+}
+
+// Transient reports whether a call failed because the node was away or busy, so that it may succeed later.
+func Transient(err error) bool {
+	switch code := connect.CodeOf(err); {
+	case code == connect.CodeUnavailable:
+		return true
+	case connect.IsWireError(err):
+		return code == connect.CodeResourceExhausted && !tooLarge(err)
+	}
+	// A connection that breaks in the middle of an answer has no code of its own.
+	_, broken := errors.AsType[*net.OpError](err)
+	return broken || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// tooLarge picks out Connect's refusal of an oversized request, which has the code of "busy" and never passes.
+func tooLarge(err error) bool {
+	return strings.Contains(err.Error(), "larger than configured max")
+}
+
+// Problem turns a call's error into a problem of the matching kind, whose message has no protocol code in it.
+// Any other error comes back as it is.
+func Problem(err error) error {
+	failed, ok := errors.AsType[*connect.Error](err)
+	switch {
+	case !ok:
+		return err
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded) && !Transient(err):
+		return failed.Unwrap()
+	case problem.KindOf(err) != problem.Internal:
+		return failed.Unwrap()
+	case connect.IsWireError(err):
+		return kinds[failed.Code()].Errorf("%s", failed.Message())
+	case Transient(err):
+		return problem.Unavailable.Errorf("cannot reach the node: %s. Check that it runs, and that the address is right", failed.Message())
+	case failed.Code() == connect.CodeUnauthenticated || failed.Code() == connect.CodePermissionDenied:
+		return kinds[failed.Code()].Errorf("the token was refused: %s", failed.Message())
+	default:
+		return problem.Unavailable.Errorf("the answer is not that of a Reins node: %s. Check the address", failed.Message())
+	}
+}
+
+func contextError(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return connect.NewError(connect.CodeDeadlineExceeded, ctx.Err())
+	}
+	return connect.NewError(connect.CodeCanceled, ctx.Err())
+}

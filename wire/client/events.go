@@ -1,0 +1,123 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/gorilla/websocket"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+)
+
+const (
+	// silenceLimit is how long a websocket may carry neither an event nor a ping before it counts as lost.
+	silenceLimit  = 90 * time.Second
+	maxEventBytes = 1 << 20
+)
+
+// EventOptions selects events.
+type EventOptions struct {
+	// After skips the events up to this sequence number.
+	After uint64
+	// Project and Task, where they are set, keep only the events of that project or task.
+	Project, Task string
+}
+
+// Events yields committed events in order, the past ones first, until ctx ends or the caller stops.
+// It resumes after a lost connection with no gap or repeat. An error is the last thing that it yields.
+func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[*reinsv1.Event, error] {
+	return func(yield func(*reinsv1.Event, error) bool) {
+		options := options
+		for tries := c.newTries(); ; {
+			err := c.readEvents(ctx, options, func(event *reinsv1.Event) bool {
+				tries.progress()
+				options.After = event.Sequence
+				return yield(event, nil)
+			})
+			if err == nil {
+				return
+			}
+			if err := tries.pause(ctx, err); err != nil {
+				yield(nil, err)
+				return
+			}
+		}
+	}
+}
+
+// readEvents reads one connection. It returns nil only when take has had enough.
+func (c *Client) readEvents(ctx context.Context, options EventOptions, take func(*reinsv1.Event) bool) error {
+	conn, err := c.link.dialEvents(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	conn.SetReadLimit(maxEventBytes)
+	expectMore := func() error { return conn.SetReadDeadline(time.Now().Add(silenceLimit)) }
+	pong := conn.PingHandler()
+	conn.SetPingHandler(func(data string) error { return errors.Join(expectMore(), pong(data)) })
+	for {
+		_ = expectMore() // it fails only on a closed connection, as the read then does
+		_, data, err := conn.ReadMessage()
+		if errors.Is(err, websocket.ErrReadLimit) {
+			return connect.NewError(connect.CodeInternal, err)
+		}
+		if err != nil {
+			return connect.NewError(connect.CodeUnavailable, err)
+		}
+		event := new(reinsv1.Event)
+		if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, event); err != nil {
+			return connect.NewError(connect.CodeInternal, err)
+		}
+		if !take(event) {
+			return nil
+		}
+	}
+}
+
+var handshakeCodes = map[int]connect.Code{
+	http.StatusBadRequest:         connect.CodeInvalidArgument,
+	http.StatusUnauthorized:       connect.CodeUnauthenticated,
+	http.StatusForbidden:          connect.CodePermissionDenied,
+	http.StatusNotFound:           connect.CodeNotFound,
+	http.StatusTooManyRequests:    connect.CodeResourceExhausted,
+	http.StatusBadGateway:         connect.CodeUnavailable,
+	http.StatusServiceUnavailable: connect.CodeUnavailable,
+	http.StatusGatewayTimeout:     connect.CodeUnavailable,
+}
+
+func (l *link) dialEvents(ctx context.Context, options EventOptions) (*websocket.Conn, error) {
+	target, err := l.resolve("/v1/events")
+	if err != nil {
+		return nil, err
+	}
+	target.Scheme = strings.Replace(target.Scheme, "http", "ws", 1)
+	target.RawQuery = url.Values{
+		"after": {strconv.FormatUint(options.After, 10)}, "project": {options.Project}, "task": {options.Task},
+	}.Encode()
+	dialer := websocket.Dialer{NetDialContext: l.dial, Proxy: l.transport.Proxy, HandshakeTimeout: 2 * dialTimeout}
+	conn, response, err := dialer.DialContext(ctx, target.String(), http.Header{"Authorization": l.authorization})
+	if response == nil {
+		return nil, connect.NewError(connect.CodeUnavailable, err)
+	}
+	defer response.Body.Close()
+	if err == nil {
+		return conn, nil
+	}
+	body, _ := io.ReadAll(response.Body) // the dialer has kept only its start, in memory
+	code, known := handshakeCodes[response.StatusCode]
+	if !known {
+		return nil, connect.NewError(connect.CodeUnknown, errors.New(response.Status))
+	}
+	return nil, connect.NewWireError(code, errors.New(strings.TrimSpace(string(body))))
+}

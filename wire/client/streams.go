@@ -1,0 +1,96 @@
+package client
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"connectrpc.com/connect"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+)
+
+// Activity yields what a run has done so far and, with follow, goes on until the run has ended.
+// It resumes after a lost connection with no gap or repeat, so give it a run's ID rather than a task's.
+// An error is the last thing that it yields.
+func (c *Client) Activity(ctx context.Context, runID string, follow bool) iter.Seq2[*reinsv1.Activity, error] {
+	return func(yield func(*reinsv1.Activity, error) bool) {
+		request := &reinsv1.StreamActivityRequest{RunId: runID, Follow: follow}
+		for tries := c.newTries(); ; {
+			err := receive(ctx, c.StreamActivity, request, func(batch *reinsv1.StreamActivityResponse) bool {
+				tries.progress()
+				for _, activity := range batch.Activity {
+					request.After = activity.Number
+					if !yield(activity, nil) {
+						return false
+					}
+				}
+				return true
+			})
+			if err == nil {
+				return
+			}
+			if err := tries.pause(ctx, err); err != nil {
+				yield(nil, err)
+				return
+			}
+		}
+	}
+}
+
+// CopyDiff writes the diff of a run's tree against its base commit.
+func (c *Client) CopyDiff(ctx context.Context, out io.Writer, runID string) error {
+	return download(ctx, c, out, c.ReadDiff, &reinsv1.ReadDiffRequest{RunId: runID})
+}
+
+// CopyTree writes a run's tree as a tar archive.
+func (c *Client) CopyTree(ctx context.Context, out io.Writer, runID string) error {
+	return download(ctx, c, out, c.ReadTree, &reinsv1.ReadTreeRequest{RunId: runID})
+}
+
+// CopyEvidence writes one file of a run's evidence.
+func (c *Client) CopyEvidence(ctx context.Context, out io.Writer, runID, name string) error {
+	return download(ctx, c, out, c.ReadEvidence, &reinsv1.ReadEvidenceRequest{RunId: runID, Name: name})
+}
+
+type streamCall[Request, Response any] = func(context.Context, *connect.Request[Request]) (*connect.ServerStreamForClient[Response], error)
+
+// download repeats the call only until its first byte is written, since out cannot be rewound.
+func download[Request any](ctx context.Context, c *Client, out io.Writer, call streamCall[Request, reinsv1.Chunk], request *Request) error {
+	for tries := c.newTries(); ; {
+		var begun bool
+		var writeErr error
+		err := receive(ctx, call, request, func(chunk *reinsv1.Chunk) bool {
+			begun = true
+			_, writeErr = out.Write(chunk.Data)
+			return writeErr == nil
+		})
+		if err == nil {
+			return writeErr
+		}
+		if begun {
+			return err
+		}
+		if err := tries.pause(ctx, err); err != nil {
+			return err
+		}
+	}
+}
+
+// receive hands each message of a stream to take, until take returns false or the stream ends.
+func receive[Request, Response any](ctx context.Context, call streamCall[Request, Response], request *Request, take func(*Response) bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := call(ctx, connect.NewRequest(request))
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for stream.Receive() {
+		if !take(stream.Msg()) {
+			cancel() // or Close would wait for the rest
+			return nil
+		}
+	}
+	return stream.Err()
+}
