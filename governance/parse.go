@@ -1,0 +1,236 @@
+package governance
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/strictyaml"
+)
+
+const (
+	sandboxIsolatedWorktree = "isolated-worktree"
+	adapterCodex            = "codex"
+)
+
+// document is SettingsFile as it is written. A pointer tells a zero that was written from a key left out.
+type document struct {
+	Agent      string                `yaml:"agent" want:"the name of an agent, and describe it under \"agents\""`
+	Agents     map[string]agentEntry `yaml:"agents"`
+	Setup      string                `yaml:"setup" want:"one shell line; join several with &&"`
+	Env        map[string]string     `yaml:"env"`
+	Services   []any                 `yaml:"services"`
+	Validators []validatorEntry      `yaml:"validators" want:"a list, with items such as \"- {name: test, run: make test}\""`
+	Budget     struct {
+		MaxDurationSeconds *int64   `yaml:"max_duration_seconds" want:"a whole number of seconds with no unit, such as 1800 for 30 minutes"`
+		MaxToolCalls       *int64   `yaml:"max_tool_calls" want:"a whole number, such as 200"`
+		MaxCostUSD         *float64 `yaml:"max_cost_usd" want:"a number of dollars with no currency sign, such as 5 or 0.50"`
+	} `yaml:"budget"`
+	Attempts *int64 `yaml:"attempts" want:"a whole number, such as 3"`
+	Sandbox  string `yaml:"sandbox"`
+	Network  struct {
+		Allow []string `yaml:"allow"`
+	} `yaml:"network"`
+	Protected []string `yaml:"protected"`
+	Policy    []any    `yaml:"policy"`
+	Review    struct {
+		SLA        *time.Duration `yaml:"sla"`
+		Escalation *time.Duration `yaml:"escalation"`
+	} `yaml:"review"`
+	Delivery string `yaml:"delivery"`
+}
+
+type agentEntry struct {
+	Adapter  string `yaml:"adapter"`
+	Run      string `yaml:"run"`
+	Model    string `yaml:"model"`
+	ModelAPI string `yaml:"model_api"`
+}
+
+type validatorEntry struct {
+	Name     string         `yaml:"name"`
+	Run      string         `yaml:"run"`
+	Timeout  *time.Duration `yaml:"timeout"`
+	Retries  *int64         `yaml:"retries"`
+	Required *bool          `yaml:"required"`
+}
+
+// ParseSettings checks the contents of a SettingsFile. No contents give the defaults.
+// An error is a problem.Invalid about the earliest line that is wrong.
+func ParseSettings(data []byte) (*Settings, error) {
+	var written document
+	top, err := strictyaml.Read(SettingsFile, data, &written)
+	if err != nil {
+		return nil, err
+	}
+	var c checker
+	settings := &Settings{
+		agent:  cmp.Or(written.Agent, DefaultAgent),
+		agents: c.agents(top.Key("agents"), written.Agents),
+		plan:   c.plan(top, &written),
+		terms:  c.terms(top, &written),
+	}
+	switch _, known := settings.agents[settings.agent]; {
+	case !known && settings.agent == adapterCodex:
+		c.unsupported(top.Key("agent"), "the codex agent", "use claude-code, or a command agent")
+	case !known:
+		c.fail(top.Key("agent"), "%s", settings.unknownAgent(settings.agent))
+	}
+	if len(written.Services) > 0 {
+		c.unsupported(top.Key("services"), "services", "remove them, and start what a validator needs in its own command")
+	}
+	if len(written.Policy) > 0 {
+		c.unsupported(top.Key("policy"), "policy rules", `remove them; "protected" keeps paths from being changed`)
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return settings, nil
+}
+
+func (c *checker) agents(at strictyaml.Place, written map[string]agentEntry) map[string]*reinsv1.Agent {
+	c.count(at, len(written), maxAgents)
+	agents := map[string]*reinsv1.Agent{DefaultAgent: {Name: DefaultAgent, Adapter: reinsv1.AdapterClaudeCode}}
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		agents[name] = c.agent(at.Key(name), name, written[name])
+	}
+	return agents
+}
+
+func (c *checker) agent(at strictyaml.Place, name string, written agentEntry) *reinsv1.Agent {
+	c.name(at, name)
+	adapter := written.Adapter
+	if adapter == "" && (name == reinsv1.AdapterClaudeCode || name == adapterCodex) {
+		adapter = name
+	}
+	c.word(at.Key("adapter"), adapter, []string{reinsv1.AdapterCommand, reinsv1.AdapterClaudeCode}, adapterCodex)
+	c.text(at.Key("run"), written.Run, maxCommandBytes)
+	c.text(at.Key("model"), written.Model, maxModelBytes)
+	switch adapter {
+	case "":
+		c.fail(at, `has no adapter; add "adapter: command" or "adapter: claude-code"`)
+	case reinsv1.AdapterCommand:
+		if strings.TrimSpace(written.Run) == "" {
+			c.fail(at, `has no command; add "run:" with the shell line that starts the agent`)
+		}
+		if written.Model != "" {
+			c.fail(at.Key("model"), `a command agent chooses its own model; name it in "run"`)
+		}
+		c.word(at.Key("model_api"), written.ModelAPI, []string{"anthropic"}, "openai")
+	case reinsv1.AdapterClaudeCode:
+		if written.Run != "" {
+			c.fail(at.Key("run"), `only a command agent takes this; remove it, or set "adapter: command"`)
+		}
+		if written.ModelAPI != "" {
+			c.fail(at.Key("model_api"), "only a command agent takes this; remove it, as claude-code is always metered")
+		}
+		if written.Model != "" && !modelName.MatchString(written.Model) {
+			c.fail(at.Key("model"), "%s is not a model's name; write one such as claude-sonnet-4-5", strictyaml.Quote(written.Model))
+		}
+	}
+	return &reinsv1.Agent{Name: name, Adapter: adapter, Run: written.Run, Model: written.Model, ModelApi: written.ModelAPI}
+}
+
+func (c *checker) plan(top strictyaml.Place, written *document) *reinsv1.Plan {
+	c.word(top.Key("sandbox"), written.Sandbox, []string{sandboxIsolatedWorktree}, "workspace-write", "read-only")
+	c.text(top.Key("setup"), written.Setup, maxCommandBytes)
+
+	c.count(top.Key("env"), len(written.Env), maxVariables)
+	for _, name := range slices.Sorted(maps.Keys(written.Env)) {
+		c.variable(top.Key("env").Key(name), name, written.Env[name])
+	}
+
+	allow := top.Key("network").Key("allow")
+	c.count(allow, len(written.Network.Allow), maxHosts)
+	for i, host := range written.Network.Allow {
+		written.Network.Allow[i] = c.host(allow.Index(i), host)
+	}
+
+	c.count(top.Key("protected"), len(written.Protected), maxPatterns)
+	for i, pattern := range written.Protected {
+		c.pattern(top.Key("protected").Index(i), pattern)
+	}
+
+	return &reinsv1.Plan{
+		Sandbox:      sandboxIsolatedWorktree,
+		Setup:        strings.TrimSpace(written.Setup),
+		Env:          written.Env,
+		Validators:   c.validators(top.Key("validators"), written.Validators),
+		NetworkAllow: written.Network.Allow,
+		Protected:    written.Protected,
+	}
+}
+
+func (c *checker) validators(list strictyaml.Place, written []validatorEntry) []*reinsv1.Validator {
+	c.count(list, len(written), maxValidators)
+	var validators []*reinsv1.Validator
+	lines := map[string]int{}
+	for i, entry := range written {
+		at := list.Index(i)
+		if entry.Name == "" {
+			c.fail(at, `has no name; add one, such as "name: test"`)
+		}
+		c.name(at.Key("name"), entry.Name)
+		// Names become the names of log files, which are exported to disks that ignore case.
+		if line, taken := lines[strings.ToLower(entry.Name)]; taken {
+			c.fail(at.Key("name"), "the validator on line %d is also named %s; rename one", line, strictyaml.Quote(entry.Name))
+		}
+		lines[strings.ToLower(entry.Name)] = at.Line()
+		if strings.TrimSpace(entry.Run) == "" {
+			c.fail(at, `has no command; add "run:" with a shell line that fails when the change is wrong`)
+		}
+		c.text(at.Key("run"), entry.Run, maxCommandBytes)
+		validators = append(validators, &reinsv1.Validator{
+			Name:     entry.Name,
+			Run:      entry.Run,
+			Timeout:  c.duration(at.Key("timeout"), entry.Timeout, DefaultValidatorTimeout, maxValidatorTimeout),
+			Retries:  uint32(number(c, at.Key("retries"), entry.Retries, retryBounds)),
+			Optional: entry.Required != nil && !*entry.Required,
+		})
+	}
+	return validators
+}
+
+func (c *checker) terms(top strictyaml.Place, written *document) *reinsv1.Terms {
+	c.word(top.Key("delivery"), written.Delivery, []string{reinsv1.DeliveryBranch, reinsv1.DeliveryGitea, reinsv1.DeliveryGitHub}, "gitlab")
+	budget, review := top.Key("budget"), top.Key("review")
+	return &reinsv1.Terms{
+		Budget: &reinsv1.Budget{
+			MaxDurationSeconds: uint32(number(c, budget.Key("max_duration_seconds"), written.Budget.MaxDurationSeconds, durationBounds)),
+			MaxToolCalls:       uint32(number(c, budget.Key("max_tool_calls"), written.Budget.MaxToolCalls, toolCallBounds)),
+			MaxCostUsd:         number(c, budget.Key("max_cost_usd"), written.Budget.MaxCostUSD, costBounds),
+		},
+		Attempts:         cmp.Or(uint32(number(c, top.Key("attempts"), written.Attempts, attemptBounds)), DefaultAttempts),
+		ReviewSla:        c.duration(review.Key("sla"), written.Review.SLA, DefaultReviewSLA, maxReviewWait),
+		ReviewEscalation: c.duration(review.Key("escalation"), written.Review.Escalation, DefaultReviewEscalation, maxReviewWait),
+		Delivery:         written.Delivery,
+	}
+}
+
+// number returns zero for a key that was left out.
+func number[N int64 | float64](c *checker, at strictyaml.Place, written *N, allowed bounds) N {
+	if written == nil {
+		return 0
+	}
+	if !allowed.hold(float64(*written)) {
+		c.fail(at, "%s", allowed.refusal(float64(*written)))
+	}
+	return *written
+}
+
+func (c *checker) duration(at strictyaml.Place, written *time.Duration, fallback, most time.Duration) *durationpb.Duration {
+	if written == nil {
+		return durationpb.New(fallback)
+	}
+	if *written <= 0 || *written > most {
+		days := fmt.Sprintf("%dd", most/(24*time.Hour))
+		c.fail(at, "%s is out of range; give more than 0s and at most %s, or leave it out for the default", *written, days)
+	}
+	return durationpb.New(*written)
+}

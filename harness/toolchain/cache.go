@@ -1,0 +1,31 @@
+package toolchain
+
+import "path"
+
+// caches maps each tool's variable to its folder.
+var caches = [][2]string{
+	{"XDG_CACHE_HOME", "xdg"},
+	{"GOMODCACHE", "go/pkg/mod"},
+	{"GOPATH", "go"}, // the checksum database's state is kept beside the modules
+	{"GOCACHE", "go-build"},
+	{"npm_config_cache", "npm"},
+	{"PNPM_HOME", "pnpm"}, // the store is under it
+	{"YARN_CACHE_FOLDER", "yarn"},
+	{"YARN_GLOBAL_FOLDER", "yarn-berry"},
+	{"COREPACK_HOME", "corepack"},
+	{"PIP_CACHE_DIR", "pip"},
+	{"UV_CACHE_DIR", "uv"},
+	{"POETRY_CACHE_DIR", "poetry"},
+	{"CARGO_HOME", "cargo"},
+}
+
+// CacheEnv returns the NAME=VALUE pairs that put every package manager's cache under dir, a writable folder in the
+// sandbox. Go makes its module folders read-only, so make them writable before removing a cache.
+func CacheEnv(dir string) []string {
+	env := make([]string, 0, len(caches)+1)
+	for _, cache := range caches {
+		env = append(env, cache[0]+"="+path.Join(dir, cache[1]))
+	}
+	// The cache and the workspace are different mounts, and a hard link cannot cross them.
+	return append(env, "UV_LINK_MODE=copy")
+}
