@@ -1,0 +1,122 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// The descriptors that Run hands to Init.
+const (
+	orderFD = 3 + iota
+	readyFD
+	stderrFD
+)
+
+// The statuses that a shell gives too.
+const (
+	statusCannotRun = 127
+	statusSignaled  = 128
+)
+
+// Init is process 1 of a sandbox. It opens the relays, runs the command and returns its exit status.
+// When it exits, the kernel kills whatever is left in the sandbox.
+func Init() (int, error) {
+	if os.Getpid() != 1 { // anywhere else, its signal to all processes would reach the user's own
+		return 0, errors.New("this runs only as the first process of a sandbox")
+	}
+	if err := refuseTracing(); err != nil {
+		return 0, err
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	orders, ready, stderr := inherited(orderFD), inherited(readyFD), inherited(stderrFD)
+	var told order
+	if err := json.NewDecoder(orders).Decode(&told); err != nil {
+		return 0, err
+	}
+	for _, port := range told.Ports {
+		listener, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(port))
+		if err != nil {
+			return 0, err
+		}
+		go relay(listener, socketInside(port))
+	}
+	if _, err := ready.Write([]byte{1}); err != nil {
+		return 0, err
+	}
+
+	for _, pair := range told.Env {
+		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
+			_ = os.Setenv("PATH", path) // where exec.Command looks
+		}
+	}
+	cmd := exec.Command(told.Argv[0], told.Argv[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append([]string{}, told.Env...), os.Stdin, os.Stdout, stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		fmt.Fprintln(stderr, err)
+		return statusCannotRun, nil
+	}
+	status := make(chan int, 2)
+	go func() { status <- reap(cmd.Process.Pid) }()
+	go func() {
+		_, _ = io.Copy(io.Discard, orders) // ends when the Harness says stop, or dies
+		_ = syscall.Kill(-1, syscall.SIGTERM)
+		time.Sleep(stopGrace)
+		status <- statusSignaled + int(syscall.SIGKILL)
+	}()
+	return <-status, nil
+}
+
+func inherited(fd int) *os.File {
+	syscall.CloseOnExec(fd)
+	return os.NewFile(uintptr(fd), "pipe")
+}
+
+// reap collects orphans, as process 1 must, until the command itself ends.
+func reap(command int) int {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case errors.Is(err, syscall.ECHILD):
+			return statusCannotRun
+		case pid == command && status.Signaled():
+			return statusSignaled + int(status.Signal())
+		case pid == command:
+			return status.ExitStatus()
+		}
+	}
+}
+
+func relay(listener net.Listener, socket string) {
+	for {
+		inside, err := listener.Accept()
+		if err != nil { // out of descriptors, until a connection ends
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		go func() {
+			defer inside.Close()
+			outside, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
+			if err != nil {
+				return
+			}
+			defer outside.Close()
+			go func() {
+				_, _ = io.Copy(outside, inside)
+				_ = outside.CloseWrite()
+			}()
+			_, _ = io.Copy(inside, outside)
+		}()
+	}
+}

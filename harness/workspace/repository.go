@@ -1,0 +1,168 @@
+// Package workspace checks a base commit out, and captures what became of it as a git tree.
+//
+// Git runs here against a private repository that no sandbox can write. It converts nothing, whatever any
+// .gitattributes says, so a file's bytes on disk are its bytes in the tree.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/reins-dev/reins/internal/git"
+)
+
+// ObjectsInside is where a sandbox must mount Objects, for a checkout's own git directory to work.
+const ObjectsInside = "/run/reins/objects"
+
+// sha1Digits is the length of an object name, unless the repository uses SHA-256.
+const sha1Digits = 40
+
+// attributes outranks every .gitattributes file.
+const attributes = "* -text -eol -filter -ident !working-tree-encoding !diff\n"
+
+// Repository is one run's private repository. It borrows the mirror's objects, and never writes to the mirror.
+type Repository struct {
+	dir string
+	// Base is the base commit, and BaseTree its tree.
+	Base, BaseTree string
+}
+
+// Create makes the repository in dir. Mirror is a git directory that holds the base commit.
+func Create(ctx context.Context, dir, mirror, base string) (*Repository, error) {
+	r := &Repository{dir: dir, Base: base}
+	if err := r.writeGitDir(r.path("git"), filepath.Join(mirror, "objects"), "\tbare = true\n", "ref: refs/heads/none"); err != nil {
+		return nil, err
+	}
+	var err error
+	if r.BaseTree, err = r.git().Output(ctx, "rev-parse", "--verify", base+"^{commit}^{tree}"); err != nil {
+		return nil, fmt.Errorf("%s does not hold the base commit %s: %w", mirror, base, err)
+	}
+	return r, nil
+}
+
+// Objects is a folder with the base commit and its tree, and no other object of the mirror.
+func (r *Repository) Objects() string { return r.path("objects") }
+
+func (r *Repository) path(name string) string { return filepath.Join(r.dir, name) }
+
+func (r *Repository) git(env ...string) git.Command {
+	return git.Command{
+		Dir:    r.dir,
+		Env:    append([]string{"GIT_DIR=" + r.path("git")}, env...),
+		Config: []string{"core.quotePath=false", "core.looseCompression=1", "pack.useBitmaps=false"},
+	}
+}
+
+// gitIn runs git on a folder of files, with an index of its own.
+func (r *Repository) gitIn(dir, index string) git.Command {
+	command := r.git("GIT_WORK_TREE="+dir, "GIT_INDEX_FILE="+index)
+	command.Dir = dir
+	return command
+}
+
+func feed(command git.Command, input string) git.Command {
+	command.Stdin = strings.NewReader(input)
+	return command
+}
+
+// writeGitDir does the work of `git init`, without its process. History ends at the base commit, so a shallow mirror
+// is as good as a full one.
+func (r *Repository) writeGitDir(dir, borrowed, core, head string) error {
+	config := "[core]\n\trepositoryformatversion = 0\n" + core
+	if len(r.Base) > sha1Digits {
+		config = "[extensions]\n\tobjectformat = sha256\n[core]\n\trepositoryformatversion = 1\n" + core
+	}
+	var errs []error
+	for _, folder := range []string{"objects/info", "objects/pack", "refs/heads", "info", "hooks"} {
+		errs = append(errs, os.MkdirAll(filepath.Join(dir, folder), 0o755))
+	}
+	for name, content := range map[string]string{
+		"HEAD": head + "\n", "config": config, "shallow": r.Base + "\n", "info/attributes": attributes, "objects/info/alternates": borrowed + "\n",
+	} {
+		errs = append(errs, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+	}
+	return errors.Join(errs...)
+}
+
+// Import adds the objects of a pack, and checks that with them the tree is whole.
+func (r *Repository) Import(ctx context.Context, pack io.Reader, tree string) error {
+	command := r.git()
+	command.Stdin = pack
+	if err := command.Run(ctx, "index-pack", "--stdin"); err != nil {
+		return err
+	}
+	return r.git().Run(ctx, "rev-list", "--quiet", "--objects", tree+"^{tree}", "^"+r.BaseTree)
+}
+
+// Pack writes the objects of a tree that the base's tree lacks. No delta in it refers to an object outside it.
+func (r *Repository) Pack(ctx context.Context, out io.Writer, tree string) error {
+	return feed(r.git(), tree+"\n^"+r.BaseTree+"\n").Stream(ctx, out, "pack-objects", "--quiet", "--revs", "--stdout")
+}
+
+// packInto stores the objects of some revisions in an objects folder, as fast as git can.
+func (r *Repository) packInto(ctx context.Context, objects string, revisions ...string) error {
+	if err := os.MkdirAll(filepath.Join(objects, "pack"), 0o755); err != nil {
+		return err
+	}
+	return feed(r.git(), strings.Join(revisions, "\n")+"\n").
+		Run(ctx, "pack-objects", "--quiet", "--revs", "--window=0", "--compression=0", filepath.Join(objects, "pack", "pack"))
+}
+
+// Checkout writes a tree to a new folder, with a disposable git directory whose HEAD holds that tree.
+func (r *Repository) Checkout(ctx context.Context, dir, tree string) error {
+	gitDir := filepath.Join(dir, ".git")
+	// Inside the sandbox files have another owner, which must not make git think them changed.
+	settings := "\tcheckStat = minimal\n[user]\n\tname = Agent\n\temail = agent@reins.invalid\n[gc]\n\tauto = 0\n"
+	if err := r.writeGitDir(gitDir, ObjectsInside, settings, "ref: refs/heads/work"); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return r.gitIn(dir, filepath.Join(gitDir, "index")).Run(ctx, "read-tree", "--reset", "-u", tree)
+	})
+	group.Go(func() error {
+		if _, err := os.Stat(r.Objects()); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return r.packInto(ctx, r.Objects(), r.Base)
+	})
+	group.Go(func() (err error) {
+		head := r.Base
+		if tree != r.BaseTree {
+			command := r.git()
+			command.Config = append(command.Config, "user.name=Reins", "user.email=reins@reins.invalid")
+			if head, err = command.Output(ctx, "commit-tree", "-p", r.Base, "-m", "The change under validation", tree); err != nil {
+				return err
+			}
+			if err := r.packInto(ctx, filepath.Join(gitDir, "objects"), head, "^"+r.Base); err != nil {
+				return err
+			}
+		}
+		return os.WriteFile(filepath.Join(gitDir, "refs", "heads", "work"), []byte(head+"\n"), 0o644)
+	})
+	return group.Wait()
+}
+
+// fields splits the output of a git command that was given -z.
+func fields(output string) []string {
+	if output == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(output, "\x00"), "\x00")
+}
+
+// list is the input of a git command that was given -z.
+func list(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, "\x00") + "\x00"
+}

@@ -1,0 +1,237 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/reins-dev/reins/internal/git"
+)
+
+// The limits of one change. They count the files that the agent wrote and the base does not ignore.
+const (
+	MaxChangedFiles = 50_000
+	MaxChangedBytes = 1 << 30
+)
+
+// ErrTooLarge is a change past those limits.
+var ErrTooLarge = fmt.Errorf("the change is larger than %d files or %d MiB", MaxChangedFiles, MaxChangedBytes>>20)
+
+const (
+	modeSubmodule = "160000"
+	ignoreFile    = ".gitignore"
+)
+
+// snapshot brings an index up to date with the folder, and returns its tree. Unless keep is set, it stores
+// no file's content and knows no limit.
+//
+// It finds the files itself. `git add` would obey the agent's .gitignore, and treat a nested repository as a submodule.
+func (w *Workspace) snapshot(ctx context.Context, index string, keep bool) (string, error) {
+	command := w.gitIn(w.Dir(), index)
+	staged, err := command.Output(ctx, "ls-files", "-z", "--stage")
+	if err != nil {
+		return "", err
+	}
+	scan := scan{workspace: w, limited: keep, unseen: map[string]string{}, folders: map[string]bool{}}
+	for _, entry := range fields(staged) {
+		info, name, _ := strings.Cut(entry, "\t")
+		scan.unseen[name], _, _ = strings.Cut(info, " ")
+		for dir := path.Dir(name); dir != "." && !scan.folders[dir]; dir = path.Dir(dir) {
+			scan.folders[dir] = true
+		}
+	}
+	if err := scan.run(ctx); err != nil {
+		return "", err
+	}
+
+	var deleted []string
+	for name, mode := range scan.unseen {
+		if mode != modeSubmodule { // never checked out, so its absence is no deletion
+			deleted = append(deleted, name)
+		}
+	}
+	if len(deleted) > 0 {
+		if err := feed(command, list(deleted)).Run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
+			return "", err
+		}
+	}
+	update := []string{"update-index", "--add", "--replace"}
+	if !keep {
+		update = append(update, "--info-only")
+	}
+	if err := feed(command, list(scan.files)).Run(ctx, append(update, "-z", "--stdin")...); err != nil {
+		return "", err
+	}
+	return command.Output(ctx, "write-tree", "--missing-ok")
+}
+
+// scan finds the files and links of a workspace that belong in its tree. It follows no link.
+type scan struct {
+	workspace *Workspace
+	limited   bool
+	// unseen maps the index's paths to their modes, until they are found. folders holds their parents.
+	unseen  map[string]string
+	folders map[string]bool
+	// strangers are paths that the index lacks, and that wait for the ignore rules.
+	strangers []stranger
+	files     []string
+
+	changedFiles, changedBytes int64
+}
+
+type stranger struct {
+	name   string
+	folder bool
+}
+
+// run asks about new paths one level at a time, so that it never enters an ignored folder, however large.
+func (s *scan) run(ctx context.Context) error {
+	if err := s.enter("."); err != nil {
+		return err
+	}
+	var rules string
+	for len(s.strangers) > 0 {
+		level := s.strangers
+		s.strangers = nil
+		var err error
+		if rules == "" {
+			if rules, err = s.workspace.writeIgnoreRules(ctx); err != nil {
+				return err
+			}
+		}
+		ignored, err := s.workspace.ignored(ctx, rules, level)
+		if err != nil {
+			return err
+		}
+		for _, found := range level {
+			switch {
+			case ignored[found.name]:
+			case found.folder:
+				err = s.enter(found.name)
+			default:
+				err = s.take(found.name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scan) enter(dir string) error {
+	full, _, err := s.unlock(dir, unix.S_IRWXU)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(full)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		mode, tracked := s.unseen[name]
+		switch {
+		case strings.EqualFold(entry.Name(), ".git"), entry.IsDir() && mode == modeSubmodule:
+		case entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
+			// Git cannot hold a pipe or a socket, and would wait for ever on one that is named .gitattributes.
+			err = os.Remove(filepath.Join(full, entry.Name()))
+		case entry.IsDir() && s.folders[name]:
+			err = s.enter(name)
+		case !entry.IsDir() && tracked:
+			delete(s.unseen, name)
+			err = s.take(name)
+		default:
+			s.strangers = append(s.strangers, stranger{name, entry.IsDir()})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scan) take(name string) error {
+	_, stat, err := s.unlock(name, unix.S_IRUSR)
+	if err != nil {
+		return err
+	}
+	s.files = append(s.files, name)
+	if s.limited && time.Unix(stat.Ctim.Unix()).After(s.workspace.start.Time) {
+		s.changedFiles++
+		if s.changedBytes += stat.Size; s.changedFiles > MaxChangedFiles || s.changedBytes > MaxChangedBytes {
+			return ErrTooLarge
+		}
+	}
+	return nil
+}
+
+// unlock gives the owner back the permissions that the scan needs.
+func (s *scan) unlock(name string, needed uint32) (full string, stat unix.Stat_t, err error) {
+	full = filepath.Join(s.workspace.Dir(), name)
+	if err = unix.Lstat(full, &stat); err != nil {
+		return full, stat, &fs.PathError{Op: "lstat", Path: name, Err: err}
+	}
+	mode := uint32(stat.Mode) //nolint:unconvert // 16 bits on macOS
+	if mode&unix.S_IFMT != unix.S_IFLNK && mode&needed != needed {
+		err = os.Chmod(full, fs.FileMode(mode|needed).Perm())
+	}
+	return full, stat, err
+}
+
+// writeIgnoreRules makes a folder that holds the base's .gitignore files, and nothing else.
+func (r *Repository) writeIgnoreRules(ctx context.Context) (string, error) {
+	dir := r.scratch()
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", err
+	}
+	tree, err := r.git().Output(ctx, "ls-tree", "-r", "-z", r.BaseTree)
+	if err != nil {
+		return "", err
+	}
+	var entries []string
+	for _, entry := range fields(tree) {
+		if _, name, _ := strings.Cut(entry, "\t"); path.Base(name) == ignoreFile && strings.HasPrefix(entry, "100") {
+			entries = append(entries, entry)
+		}
+	}
+	if len(entries) == 0 {
+		return dir, nil
+	}
+	command := r.gitIn(dir, r.scratch())
+	if err := feed(command, list(entries)).Run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	return dir, command.Run(ctx, "checkout-index", "--all")
+}
+
+// ignored returns those of the paths that the rules ignore.
+func (r *Repository) ignored(ctx context.Context, rules string, paths []stranger) (map[string]bool, error) {
+	const literal = "./" // keeps a leading colon from being read as pathspec magic
+	names := make([]string, len(paths))
+	for i, found := range paths {
+		names[i] = literal + found.name
+		if found.folder { // git looks at the disk to apply a rule that ends in a slash
+			if err := os.MkdirAll(filepath.Join(rules, found.name), 0o700); err != nil && !errors.Is(err, unix.ENOTDIR) {
+				return nil, err
+			}
+		}
+	}
+	output, err := feed(r.gitIn(rules, r.scratch()), list(names)).Output(ctx, "check-ignore", "--no-index", "-z", "--stdin")
+	if err != nil && git.ExitCode(err) != 1 { // 1 says that none is ignored
+		return nil, err
+	}
+	ignored := map[string]bool{}
+	for _, name := range fields(output) {
+		ignored[strings.TrimPrefix(name, literal)] = true
+	}
+	return ignored, nil
+}
