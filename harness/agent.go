@@ -1,0 +1,196 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/harness/adapter"
+	"github.com/reins-dev/reins/harness/evidence"
+	"github.com/reins-dev/reins/harness/gateway"
+	"github.com/reins-dev/reins/harness/sandbox"
+	"github.com/reins-dev/reins/harness/toolgate"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+// runAgent runs the agent to its end, or to that of a budget.
+func (r *run) runAgent(ctx context.Context) error {
+	agent := r.pkg.Plan.Agent
+	r.evidence.Phase(evidence.PhaseAgent, "running "+agent.Name)
+	cache, err := r.throwawayCache(ctx, r.dir.path(workDir, "agent"))
+	if err != nil {
+		return err
+	}
+	box := r.box("agent", r.workspace.Dir(), cache)
+	for _, path := range r.program.Mounts {
+		box.Mounts = append(box.Mounts, sandbox.Mount{Source: path, Target: path})
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	var (
+		wiring adapter.Wiring
+		meter  *gateway.Gateway
+		gate   *toolgate.Gate
+	)
+	handlers := map[int]http.Handler{}
+	if r.adapter.Metered() {
+		meter = r.newGateway(stop)
+		defer meter.Close()
+		handlers[gatewayPort], wiring.GatewayURL, wiring.GatewayToken = meter, urlInside(gatewayPort), meter.Token()
+	}
+	if r.adapter.Gated() {
+		gate = r.newGate(stop)
+		handlers[gatePort], wiring.HookCommand = gate, []string{sandbox.Executable, "harness", "hook", urlInside(gatePort)}
+	}
+	for port, handler := range handlers {
+		closeServer, err := r.serve(port, handler)
+		if err != nil {
+			return err
+		}
+		defer closeServer()
+		box.Relays = append(box.Relays, r.relay(port))
+	}
+
+	outcome, err := r.launch(ctx, box, wiring)
+	r.result.Summary = outcome.Summary
+	// An agent can exit on a refusal before the stop that goes with it arrives.
+	err = cmp.Or(context.Cause(ctx), err)
+	if meter != nil {
+		err = r.settle(meter, outcome, err)
+	}
+	for _, id := range outcome.Executed {
+		if gate != nil && !gate.Decided(id) {
+			r.deny("tool-gate", "tool call "+id+" ran without a decision")
+			err = fail(reinsv1.ReasonPolicy, "the agent ran a tool call that the tool gate never saw, so its hook was off: "+
+				"check `env` in reins.yaml for a variable that turns hooks off, and the agent's version")
+		}
+	}
+	if err == nil && outcome.Failed {
+		failed := fail(reinsv1.ReasonAgentError, "agent %s failed: %s\nIts whole output is in `reins task logs`", agent.Name, outcome.Message)
+		failed.feedback = "The agent failed: " + outcome.Message
+		return failed
+	}
+	return err
+}
+
+func (r *run) newGateway(stop context.CancelCauseFunc) *gateway.Gateway {
+	limit := contracts.MicroUSD(r.pkg.Budget.MaxCostUsd)
+	if r.pkg.Budget.MaxCostUsd > 0 {
+		limit = max(limit, 1) // a limit that rounds to zero is still a limit
+	}
+	return gateway.New(gateway.Options{
+		Upstream: r.upstream, Prices: r.config.Prices, LimitMicroUSD: limit,
+		OnCharge: func(charge gateway.Charge) {
+			r.evidence.Count(charge.SpentMicroUSD, 0)
+			r.evidence.Record(evidence.KindModel, charge.String())
+		},
+		OnStop: func(why gateway.Stop) { stop(gatewayFailure(why)) },
+	})
+}
+
+func gatewayFailure(why gateway.Stop) *failure {
+	return &failure{reason: why.Reason, message: why.Message, retryAt: why.RetryAt}
+}
+
+func (r *run) newGate(stop context.CancelCauseFunc) *toolgate.Gate {
+	return toolgate.New(toolgate.Options{
+		Limit: r.pkg.Budget.MaxToolCalls,
+		OnCall: func(call toolgate.Call) {
+			r.evidence.Count(0, call.Calls)
+			if !call.Allowed {
+				r.evidence.Decide(evidence.KindPolicy, "tool-gate: "+call.Tool+": "+call.Reason, reinsv1.DecisionDeny)
+			}
+		},
+		OnStop: func(message string) { stop(fail(reinsv1.ReasonBudget, "%s", message)) },
+	})
+}
+
+// settle records the run's cost, and returns how the agent's phase stands, given how it stood.
+func (r *run) settle(meter *gateway.Gateway, outcome adapter.Outcome, err error) error {
+	refusal := meter.Failure()
+	meter.Close() // charges the requests that were cut
+	reported := max(outcome.ReportedMicroUSD, 0)
+	cost := meter.Settle(reported)
+	r.result.GatewayCostMicroUsd, r.result.ReportedCostMicroUsd = meter.Spent(), reported
+	r.evidence.Count(cost, 0)
+	switch limit := contracts.MicroUSD(r.pkg.Budget.MaxCostUsd); {
+	case err != nil:
+		return err
+	case limit > 0 && cost > limit:
+		return fail(reinsv1.ReasonBudget, "the run cost %s, which is over its limit of %s: retry with a higher --max-cost",
+			contracts.FormatUSD(cost), contracts.FormatUSD(limit))
+	case outcome.Failed && refusal != nil:
+		return gatewayFailure(*refusal)
+	}
+	return nil
+}
+
+// launch runs the agent's program. A failing exit status comes back as a failed outcome.
+func (r *run) launch(ctx context.Context, box *sandbox.Box, wiring adapter.Wiring) (adapter.Outcome, error) {
+	launch := r.adapter.Launch(r.program, wiring)
+	maps.Copy(box.Files, launch.Files)
+	log, err := r.evidence.Log("agent.log", evidence.MaxLogBytes)
+	if err != nil {
+		return adapter.Outcome{}, err
+	}
+	stderrLog, err := r.evidence.Log("agent-stderr.log", evidence.MaxLogBytes)
+	if err != nil {
+		return adapter.Outcome{}, errors.Join(err, log.Close())
+	}
+	printed, follower := io.Pipe()
+	followed := make(chan adapter.Outcome)
+	go func() {
+		outcome := r.adapter.Follow(printed, func(step adapter.Step) { r.evidence.Record(step.Kind, r.redactCut(step.Text)) })
+		_, _ = io.Copy(io.Discard, printed)
+		followed <- outcome
+	}()
+	// Plain text is redacted before it is cut into lines. A gated agent's events are redacted after they are parsed,
+	// since a mask inside them could hide a tool call.
+	var stdout io.Writer
+	if r.adapter.Gated() {
+		stdout = io.MultiWriter(log.Stream(), follower)
+	} else {
+		stdout = log.Stream(follower)
+	}
+
+	if seconds := r.pkg.Budget.MaxDurationSeconds; seconds > 0 {
+		limit := time.Duration(seconds) * time.Second
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit,
+			fail(reinsv1.ReasonBudget, "the agent was stopped at its time limit of %s: retry with a higher --max-duration to go on from its work", limit))
+		defer cancel()
+	}
+	status, err := box.Run(ctx, sandbox.Command{
+		Argv: launch.Argv, Env: append(r.environment(), pairs(launch.Env)...),
+		Stdin: strings.NewReader(adapter.Prompt(r.pkg)), Stdout: stdout, Stderr: stderrLog.Output(),
+	})
+	err = errors.Join(err, log.Close(), stderrLog.Close(), follower.Close())
+	outcome := <-followed
+	outcome.Summary = r.redactCut(outcome.Summary)
+	if status != 0 {
+		said := cmp.Or(outcome.Message, text.Tail(outcome.Summary, maxQuotedBytes))
+		outcome.Failed = true
+		outcome.Message = strings.TrimSpace(fmt.Sprintf("it exited with status %d\n%s\n%s", status, said, stderrLog.Tail(maxQuotedBytes)))
+	}
+	return outcome, err
+}
+
+// redactCut drops the first part of a secret from a text that an adapter cut short.
+func (r *run) redactCut(s string) string {
+	kept, cut := strings.CutSuffix(s, "…")
+	if !cut {
+		return s
+	}
+	var out strings.Builder
+	_, _ = io.WriteString(r.redactor.Writer(&out), kept) // never closed, so it holds back what could begin a secret
+	return out.String() + "…"
+}

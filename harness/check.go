@@ -1,0 +1,93 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/harness/adapter"
+	"github.com/reins-dev/reins/harness/gateway"
+	"github.com/reins-dev/reins/harness/sandbox"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// cureNode follows a cure that takes effect only in a new node.
+const cureNode = "A node reads its environment when it starts: set that where it starts, run `reins stop`, and run again"
+
+// check refuses, before there is a workspace or any spend, a run that may not or cannot go ahead.
+func (r *run) check(ctx context.Context) (err error) {
+	// The sandbox is tried meanwhile, since compiling the package's constraints takes as long.
+	r.bwrap = r.environ.find("bwrap")
+	probed := make(chan error, 1)
+	go func() { probed <- sandbox.Probe(ctx, r.bwrap) }()
+	rule, violation := authorize(r.pkg)
+	unavailable := <-probed
+	if violation != nil {
+		r.deny(rule, violation.Error())
+		return fail(reinsv1.ReasonPolicy, "the context package was refused: %v. Retry the task to have a new one made", violation)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+
+	agent, budget := r.pkg.Plan.Agent, r.pkg.Budget
+	if r.adapter, err = adapter.New(agent); err != nil {
+		return fail(reinsv1.ReasonSetup, "%v", err)
+	}
+	if budget.MaxCostUsd > 0 && !r.adapter.Metered() {
+		return fail(reinsv1.ReasonBudget, "a cost limit is set, but what agent %s spends cannot be measured: "+
+			"give it `model_api: anthropic` in reins.yaml, or remove max_cost_usd", agent.Name)
+	}
+	if budget.MaxToolCalls > 0 && !r.adapter.Gated() {
+		return fail(reinsv1.ReasonBudget, "a tool-call limit is set, but the calls of agent %s cannot be counted: "+
+			"remove max_tool_calls, or use the claude-code adapter", agent.Name)
+	}
+	if err := errors.Join(unavailable, r.config.Check()); err != nil {
+		return fail(reinsv1.ReasonSetup, "%v", err)
+	}
+	if r.program, err = r.adapter.Find(r.environ.get("PATH")); err != nil {
+		return fail(reinsv1.ReasonSetup, "%v", err)
+	}
+	if r.adapter.Metered() {
+		if r.upstream, err = gateway.UpstreamFromEnv(r.environ.get); err != nil {
+			return fail(reinsv1.ReasonCredentials, "%v. %s", err, cureNode)
+		}
+	}
+	return nil
+}
+
+// authorize returns the rule that a package breaks, and how.
+func authorize(pkg *reinsv1.ContextPackage) (rule string, violation error) {
+	if err := contracts.Validate(pkg); err != nil {
+		return "schema", err
+	}
+	if sum, err := contracts.ContextDigest(pkg); err != nil || sum != pkg.Digest {
+		return "digest", errors.New("its digest does not match its content")
+	}
+	return "identity", governance.CheckIdentity(pkg, time.Now())
+}
+
+// Check returns a problem.Invalid for settings that no run could use.
+func (c Config) Check() error {
+	for _, mount := range c.Mounts {
+		if !filepath.IsAbs(mount) || filepath.Clean(mount) == "/" {
+			return problem.Invalid.Errorf("`mounts` in the node's config lists %q: give the full path of one file or folder, other than /", mount)
+		}
+		if _, err := os.Stat(mount); err != nil {
+			return problem.Invalid.Errorf("`mounts` in the node's config lists a path that cannot be mounted (%v): create it, or remove the entry", err)
+		}
+	}
+	for _, name := range c.PassEnv {
+		if slices.Contains(modelCredentials, name) {
+			return problem.Invalid.Errorf("`pass_env` in the node's config lists %s, which no sandbox may hold: "+
+				"remove it; an agent with `model_api` gets a token for the model gateway", name)
+		}
+	}
+	return nil
+}

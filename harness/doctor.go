@@ -1,0 +1,81 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/harness/adapter"
+	"github.com/reins-dev/reins/harness/gateway"
+	"github.com/reins-dev/reins/harness/sandbox"
+	"github.com/reins-dev/reins/internal/git"
+)
+
+// Check is one thing that a run needs of this machine.
+type Check struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Detail says what was found.
+	Detail string `json:"detail"`
+	// Cure is empty when the check passed.
+	Cure string `json:"cure"`
+}
+
+// The oldest git that takes its settings from the environment alone.
+const minGitMajor, minGitMinor = 2, 32
+
+// Doctor checks git and the sandbox, and for an agent that is not nil, its program and its credential.
+func Doctor(ctx context.Context, variables []string, agent *reinsv1.Agent) []Check {
+	env := environ(variables)
+	checks := []Check{checkGit(ctx), checkSandbox(ctx, env)}
+	if agent == nil {
+		return checks
+	}
+	chosen, err := adapter.New(agent)
+	if err != nil {
+		return append(checks, Check{Name: "agent", Detail: err.Error(), Cure: "correct the agent's entry in reins.yaml"})
+	}
+	if program, err := chosen.Find(env.get("PATH")); err != nil {
+		checks = append(checks, failedCheck("agent", err))
+	} else {
+		checks = append(checks, Check{Name: "agent", OK: true, Detail: agent.Name + ": " + cmp.Or(agent.Run, strings.Join(program.Argv, " "))})
+	}
+	if !chosen.Metered() {
+		return checks
+	}
+	if _, err := gateway.UpstreamFromEnv(env.get); err != nil {
+		failed := failedCheck("credential", err)
+		failed.Cure += ". " + cureNode
+		return append(checks, failed)
+	}
+	return append(checks, Check{Name: "credential", OK: true, Detail: "a model credential is set; no sandbox sees it"})
+}
+
+// failedCheck splits an error that gives its cause, a colon, and its cure.
+func failedCheck(name string, err error) Check {
+	cause, cure, _ := strings.Cut(err.Error(), ": ")
+	return Check{Name: name, Detail: cause, Cure: cmp.Or(cure, cause)}
+}
+
+func checkGit(ctx context.Context) Check {
+	version, err := git.Command{}.Output(ctx, "version")
+	if err != nil {
+		return failedCheck("git", err)
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "git version %d.%d", &major, &minor); err != nil || major < minGitMajor || major == minGitMajor && minor < minGitMinor {
+		return Check{Name: "git", Detail: version, Cure: fmt.Sprintf("install git %d.%d or later", minGitMajor, minGitMinor)}
+	}
+	return Check{Name: "git", OK: true, Detail: version}
+}
+
+func checkSandbox(ctx context.Context, env environ) Check {
+	bwrap := env.find("bwrap")
+	if unavailable, ok := errors.AsType[*sandbox.Unavailable](sandbox.Probe(ctx, bwrap)); ok {
+		return Check{Name: "sandbox", Detail: unavailable.Cause, Cure: unavailable.Cure}
+	}
+	return Check{Name: "sandbox", OK: true, Detail: bwrap + " makes sandboxes"}
+}

@@ -1,0 +1,200 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/spf13/pflag"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/harness/sandbox"
+	"github.com/reins-dev/reins/harness/toolgate"
+	"github.com/reins-dev/reins/harness/workspace"
+	"github.com/reins-dev/reins/internal/problem"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+const usage = `Usage: reins harness run --mirror GIT_DIR --out DIR [flags] CONTEXT_PACKAGE.json
+
+Executes one context package with no node, and leaves result.json, change.pack and evidence/ in DIR.
+
+`
+
+const (
+	// lockedFlag says that a Launcher made the folder, and handed its lock over as lockFD.
+	lockedFlag = "locked"
+	lockFD     = 3
+	// maxPackageBytes is above the largest package that the contract allows.
+	maxPackageBytes = 64 << 20
+)
+
+// The exit statuses. To an agent, exitUsage from its hook also means "block the call".
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Main is `reins harness`, given the arguments after that. It returns the exit status.
+func Main(args []string) int {
+	var status int
+	var err error
+	switch {
+	case len(args) == 1 && args[0] == "init":
+		status, err = sandbox.Init()
+	case len(args) == 2 && args[0] == "hook":
+		if err = toolgate.Hook(context.Background(), args[1], os.Stdin, os.Stdout); err != nil {
+			status = exitUsage
+		}
+	case len(args) > 0 && args[0] == "run":
+		status, err = runCommand(args[1:])
+	case len(args) == 1 && (args[0] == "--help" || args[0] == "-h" || args[0] == "help"):
+		status, err = runCommand([]string{"--help"})
+	default:
+		err = problem.Invalid.Errorf("the only command is `reins harness run`; see `reins harness --help`")
+	}
+	if err == nil {
+		return status
+	}
+	fmt.Fprintln(os.Stderr, "reins harness:", text.Visible(err.Error()))
+	if problem.KindOf(err) == problem.Invalid {
+		return exitUsage
+	}
+	return max(status, exitFailed)
+}
+
+func runCommand(args []string) (int, error) {
+	j := job{pkg: &reinsv1.ContextPackage{}, environ: os.Environ()}
+	flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
+	flags.Usage = func() { fmt.Print(usage, flags.FlagUsages()) }
+	flags.StringVar(&j.inputs.Mirror, "mirror", "", "a git directory that holds the base commit; it is only read")
+	flags.StringVar(&j.inputs.StartPack, "start-pack", "", "the pack file that the package's start names")
+	flags.StringVar(&j.caches, "caches", "", "a folder that keeps each project's cache between runs (default: keep none)")
+	flags.StringArrayVar(&j.hidden, "hide", nil, "a folder that no sandbox may see; can be repeated")
+	out := flags.String("out", "", "a new or empty folder for the run")
+	config := flags.String("config", "", "a YAML file with prices, mounts, pass_env and trusted_hosts")
+	asJSON := flags.Bool("json", false, "print the result as JSON")
+	locked := flags.Bool(lockedFlag, false, "")
+	flags.Lookup(lockedFlag).Hidden = true
+	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		return 0, nil
+	} else if err != nil {
+		return 0, problem.Invalid.Errorf("%v; see `reins harness --help`", err)
+	}
+	if flags.NArg() != 1 || *out == "" || j.inputs.Mirror == "" && !*locked {
+		return 0, problem.Invalid.Errorf("give --mirror, --out and one context package file; see `reins harness --help`")
+	}
+	if err := j.load(flags.Arg(0), *config, *out); err != nil {
+		return 0, problem.Invalid.Errorf("%w", err)
+	}
+
+	if *locked {
+		syscall.CloseOnExec(lockFD) // a child that held the lock would pass for a live Harness
+		defer syscall.Close(lockFD)
+		return 0, j.execute()
+	}
+	if entries, _ := os.ReadDir(*out); len(entries) > 0 {
+		return 0, problem.Invalid.Errorf("%s is not empty: give --out a new folder", *out)
+	}
+	if err := os.MkdirAll(*out, 0o700); err != nil {
+		return 0, err
+	}
+	if err := j.execute(); err != nil {
+		return 0, err
+	}
+	return finishByHand(j.dir, *asJSON)
+}
+
+// load reads the job's files, and makes its paths absolute.
+func (j *job) load(packageFile, configFile, out string) error {
+	if info, err := os.Stat(packageFile); err == nil && info.Size() > maxPackageBytes {
+		return fmt.Errorf("%s is over %d MiB, which no context package is", packageFile, maxPackageBytes>>20)
+	}
+	if err := readMessage(packageFile, j.pkg); err != nil {
+		return fmt.Errorf("read the context package %s: %w; context-package.schema.json gives its form", packageFile, err)
+	}
+	if configFile != "" {
+		data, err := os.ReadFile(configFile)
+		if err == nil {
+			err = yaml.UnmarshalWithOptions(data, &j.config, yaml.Strict())
+		}
+		if err != nil {
+			return fmt.Errorf("read the config %s: %w", configFile, err)
+		}
+	}
+	if j.caches == "" {
+		j.caches = filepath.Join(out, workDir, "caches")
+	}
+	paths := []*string{&out, &j.inputs.Mirror, &j.caches}
+	for i := range j.hidden {
+		paths = append(paths, &j.hidden[i])
+	}
+	var err error
+	for _, path := range paths {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	j.dir = folder(out)
+	j.executable, err = os.Executable()
+	return err
+}
+
+// execute runs the job until it is sealed. A stop request or a signal only shortens the way there.
+func (j *job) execute() error {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(signals)
+	if err := j.dir.markStarted(); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	go func() {
+		defer stop(errStopped)
+		for ticks := time.Tick(pollInterval); !j.dir.has(stopFile); {
+			select {
+			case <-ticks:
+			case <-signals:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	r, err := newRun(*j)
+	if err != nil {
+		return err
+	}
+	return r.execute(ctx)
+}
+
+// finishByHand does what a node would: it reads the result, and removes the workspace.
+func finishByHand(dir folder, asJSON bool) (int, error) {
+	sealed, err := dir.sealed()
+	if err != nil {
+		return 0, err
+	}
+	result, status := sealed.Result, 0
+	report := fmt.Sprintf("Run %s succeeded, with the tree %s.", result.RunId, result.Change.GetTree())
+	if result.Reason != "" {
+		report, status = fmt.Sprintf("Run %s failed (%s): %s", result.RunId, result.Reason, result.Message), exitFailed
+	}
+	report = text.Visible(report + "\nEvidence: " + sealed.EvidenceDir)
+	if asJSON {
+		data, err := contracts.JSON(result)
+		if err != nil {
+			return 0, err
+		}
+		report = string(data)
+	}
+	fmt.Println(report)
+	return status, workspace.Remove(dir.path(workDir))
+}

@@ -1,0 +1,166 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/harness/adapter"
+	"github.com/reins-dev/reins/harness/evidence"
+	"github.com/reins-dev/reins/harness/gateway"
+	"github.com/reins-dev/reins/harness/sandbox"
+	"github.com/reins-dev/reins/harness/toolchain"
+	"github.com/reins-dev/reins/harness/workspace"
+	"github.com/reins-dev/reins/internal/digest"
+	"github.com/reins-dev/reins/internal/redact"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+// setupTimeout bounds each run of the setup command. The budget's duration covers only the agent.
+const setupTimeout = 30 * time.Minute
+
+// job is what a Harness is given.
+type job struct {
+	pkg     *reinsv1.ContextPackage
+	dir     folder
+	inputs  Inputs
+	config  Config
+	environ environ
+	// executable is the reins binary, which every sandbox starts with.
+	executable string
+	// caches holds a cache for each project.
+	caches string
+	hidden []string
+}
+
+// run is a job under way. Each step fills in the fields that later ones need.
+type run struct {
+	job
+	host     toolchain.Host
+	redactor *redact.Redactor
+	evidence *evidence.Folder
+	result   *reinsv1.Result
+
+	adapter          adapter.Adapter
+	program          adapter.Program
+	upstream         gateway.Upstream
+	bwrap            string
+	canOverlay       func() bool
+	allowed, refused hostSet
+
+	repository *workspace.Repository
+	// workspace is set once there is something to capture.
+	workspace *workspace.Workspace
+}
+
+func newRun(j job) (*run, error) {
+	r := &run{job: j, host: toolchain.Discover(j.environ), result: &reinsv1.Result{RunId: cmp.Or(j.pkg.RunId, "unnamed")}}
+	r.redactor = redact.New(append(j.environ.secrets(j.config.PassEnv), r.host.Secrets...)...)
+	var err error
+	r.evidence, err = evidence.Open(j.dir.path(evidenceDir), r.redactor)
+	return r, err
+}
+
+// execute takes the run through its steps, and seals it however they end. An error means that it could not be sealed.
+func (r *run) execute(ctx context.Context) error {
+	r.evidence.Phase(evidence.PhaseCheck, "checking the context package")
+	if err := r.check(ctx); err != nil {
+		return r.seal(failureOf(ctx, err))
+	}
+	r.canOverlay = sync.OnceValue(func() bool { return sandbox.CanOverlay(ctx, r.bwrap, r.dir.path(workDir, "probe")) })
+	closeProxy, err := r.serveProxy()
+	if err != nil {
+		return r.seal(failureOf(ctx, err))
+	}
+	failed := r.work(ctx)
+	closeProxy()
+	return r.seal(failed)
+}
+
+func (r *run) work(ctx context.Context) *failure {
+	if err := r.prepare(ctx); err != nil {
+		return failureOf(ctx, err)
+	}
+	failed := failureOf(ctx, r.runAgent(ctx))
+	if failed = r.capture(context.WithoutCancel(ctx), failed); failed != nil {
+		return failed
+	}
+	return failureOf(ctx, r.validate(ctx))
+}
+
+// prepare checks the base commit out, runs setup on it, and lays the earlier run's change over that.
+func (r *run) prepare(ctx context.Context) (err error) {
+	r.evidence.Phase(evidence.PhasePrepare, "checking out "+r.pkg.BaseCommit[:12])
+	if r.repository, err = workspace.Create(ctx, r.dir.path(repositoryDir), r.inputs.Mirror, r.pkg.BaseCommit); err != nil {
+		return err
+	}
+	origin := r.repository.BaseTree
+	if r.pkg.Start != nil {
+		if err := r.importStart(ctx); err != nil {
+			return errors.Join(context.Cause(ctx),
+				fail(reinsv1.ReasonSetup, "the earlier run's change cannot be read: %v. Retry with --fresh to start from the base commit", err))
+		}
+		origin = r.pkg.Start.Tree
+	}
+	prepared, err := r.repository.Prepare(ctx)
+	if err != nil {
+		return err
+	}
+	if r.pkg.Plan.Setup != "" {
+		if err := r.setUp(ctx, prepared.Dir()); err != nil {
+			return err
+		}
+	}
+	if err := prepared.Begin(ctx, origin, r.pkg.Plan.Setup != ""); err != nil {
+		return err
+	}
+	r.workspace = prepared
+	return nil
+}
+
+func (r *run) importStart(ctx context.Context) error {
+	if r.inputs.StartPack == "" {
+		return errors.New("its pack was not given")
+	}
+	pack, err := os.Open(r.inputs.StartPack)
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	sum, _, err := digest.Copy(io.Discard, pack)
+	if err != nil {
+		return err
+	}
+	if sum != r.pkg.Start.Pack {
+		return fmt.Errorf("its pack has the digest %s, not %s", sum, r.pkg.Start.Pack)
+	}
+	if _, err := pack.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return r.repository.Import(ctx, pack, r.pkg.Start.Tree)
+}
+
+// setUp is the one step that writes the project's cache, since it runs only what the base commit holds.
+func (r *run) setUp(ctx context.Context, dir string) error {
+	r.evidence.Phase(evidence.PhaseSetup, r.pkg.Plan.Setup)
+	cache, release, err := r.writableCache(ctx)
+	if err != nil {
+		return err
+	}
+	ended, err := r.shell(ctx, r.box("setup", dir, cache), r.pkg.Plan.Setup, setupTimeout, "setup.log", true)
+	if err := errors.Join(err, release()); err != nil || ended.passed() {
+		return err
+	}
+	cure := "Fix `setup` in reins.yaml"
+	if hosts := r.refused.list(); hosts != "" {
+		cure = "The sandbox was refused " + hosts + ": add what setup needs to `network.allow` in reins.yaml"
+	}
+	return fail(reinsv1.ReasonSetup, "setup %s on the base commit, before the agent started. %s. Its output ended with:\n%s",
+		ended.how, cure, text.Tail(ended.tail, maxQuotedBytes))
+}
