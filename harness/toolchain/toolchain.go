@@ -2,6 +2,25 @@
 // interpreters, and their registry and CA settings with every credential taken out.
 package toolchain
 
+import (
+	"encoding/pem"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reins-dev/reins/internal/registries"
+)
+
+// maxBundleBytes is the size of the largest CA bundle.
+const maxBundleBytes = 16 << 20
+
+// systemFiles hold the CAs of the common distributions, and tell the loader where libraries are.
+var systemFiles = []string{
+	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/openssl.cnf",
+	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust", "/etc/crypto-policies",
+	"/etc/ca-certificates", "/var/lib/ca-certificates", "/etc/ld.so.cache",
+}
+
 // Host is what a sandbox takes from this machine.
 type Host struct {
 	// Mounts are host files and folders to bind read-only at the same path, beyond /usr, /bin, /lib* and
@@ -20,5 +39,53 @@ type Host struct {
 
 // Discover reads the environment of the user who runs the node, and the files that it leads to. It runs no program.
 func Discover(environ []string) Host {
-	return Host{Env: []string{"PATH=/usr/local/go/bin:/usr/local/bin:/usr/bin:/bin"}}
+	user := registries.NewEnviron(environ)
+	settings := registries.Read(user)
+	f := finder{user: user, mounts: newMounts(user), env: settings.Env, files: settings.Files}
+	f.findPrograms()
+	for _, path := range systemFiles {
+		f.mounts.add(path)
+	}
+	for _, path := range settings.Paths {
+		f.addNamed(path)
+	}
+
+	host := Host{Mounts: f.mounts.outermost(), Files: f.files, Secrets: settings.Secrets}
+	for _, name := range slices.Sorted(maps.Keys(f.env)) {
+		host.Env = append(host.Env, name+"="+f.env[name])
+	}
+	for _, hosts := range settings.Hosts {
+		host.Registries = append(host.Registries, hosts...)
+	}
+	slices.Sort(host.Registries)
+	host.Registries = slices.Compact(host.Registries)
+	return host
+}
+
+// finder gathers a Host.
+type finder struct {
+	user   registries.Environ
+	mounts *mounts
+	env    map[string]string
+	files  map[string][]byte
+	path   []string
+}
+
+// addNamed adds a file or folder that a setting names. Of a bundle that also holds a private key, the sandbox gets
+// a copy with the certificates alone.
+func (f *finder) addNamed(path string) {
+	var certificates []byte
+	hasKey := false
+	for block, rest := pem.Decode(registries.ReadFile(path, maxBundleBytes)); block != nil; block, rest = pem.Decode(rest) {
+		if strings.Contains(block.Type, "PRIVATE KEY") {
+			hasKey = true
+		} else {
+			certificates = append(certificates, pem.EncodeToMemory(block)...)
+		}
+	}
+	if hasKey && !f.mounts.covers(path) {
+		f.files[path] = certificates
+	} else {
+		f.mounts.add(path)
+	}
 }
