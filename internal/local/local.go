@@ -94,9 +94,16 @@ func ReadToken(dir string) (string, error) {
 
 // write replaces a file with one line, atomically and durably, for its owner's eyes only.
 func write(dir, name, line string) error {
-	err := renameio.WriteFile(filepath.Join(dir, name), []byte(line+"\n"), 0o600,
-		renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	// renameio.WriteFile would keep the mode of the file that it replaces.
+	file, err := renameio.NewPendingFile(filepath.Join(dir, name), renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
 	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // it has work to do only after another error
+	if _, err := fmt.Fprintln(file, line); err != nil {
+		return err
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
 	folder, err := os.Open(dir)

@@ -31,11 +31,19 @@ const (
 // ErrInUse means that another node has the data folder.
 var ErrInUse = errors.New("the data folder is in use")
 
+// MakeDir creates the data folder if need be, for its owner alone.
+func MakeDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return unusable(dir, err)
+	}
+	return nil
+}
+
 // Lock creates the data folder if need be, and makes it this process's until unlock is called or the process ends.
 // Both Lock and unlock remove the record.
 func Lock(dir string) (unlock func(), err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, unusable(dir, err)
+	if err := MakeDir(dir); err != nil {
+		return nil, err
 	}
 	owner, err := acquire(dir, ownerFile, ownerWait)
 	if err != nil {

@@ -10,12 +10,12 @@ import (
 	"github.com/reins-dev/reins/contracts/reinsv1"
 )
 
-// Activity yields what a run has done so far and, with follow, goes on until the run has ended.
+// Activity yields what a run has done since activity number after and, with follow, goes on until the run has ended.
 // It resumes after a lost connection with no gap or repeat, so give it a run's ID rather than a task's.
 // An error is the last thing that it yields.
-func (c *Client) Activity(ctx context.Context, runID string, follow bool) iter.Seq2[*reinsv1.Activity, error] {
+func (c *Client) Activity(ctx context.Context, runID string, after uint32, follow bool) iter.Seq2[*reinsv1.Activity, error] {
 	return func(yield func(*reinsv1.Activity, error) bool) {
-		request := &reinsv1.StreamActivityRequest{RunId: runID, Follow: follow}
+		request := &reinsv1.StreamActivityRequest{RunId: runID, After: after, Follow: follow}
 		for tries := c.newTries(); ; {
 			err := receive(ctx, c.StreamActivity, request, func(batch *reinsv1.StreamActivityResponse) bool {
 				tries.progress()

@@ -1,0 +1,185 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+// maxNoteBytes keeps a row of a table short. --json has the whole text.
+const maxNoteBytes = 160
+
+func note(s string) string { return text.Head(text.Line(s), maxNoteBytes) }
+
+func (v *View) state(state reinsv1.Task_State) string {
+	look := cyan
+	switch state {
+	case reinsv1.Task_DONE:
+		look = green
+	case reinsv1.Task_FAILED:
+		look = red
+	case reinsv1.Task_REJECTED, reinsv1.Task_CANCELED:
+		look = faint
+	case reinsv1.Task_PENDING, reinsv1.Task_WAITING_HUMAN, reinsv1.Task_WAITING_TOOL, reinsv1.Task_BLOCKED:
+		look = yellow
+	}
+	return v.paint(look, state.String())
+}
+
+func (v *View) runMark(run *reinsv1.Run) string {
+	if run.State == reinsv1.Run_RUNNING || run.State == reinsv1.Run_CANCELED || run.Reason == reinsv1.ReasonQuestion {
+		return v.paint(yellow, "•")
+	}
+	return v.mark(run.State == reinsv1.Run_SUCCEEDED)
+}
+
+// Tasks lists tasks.
+func (v *View) Tasks(tasks []*reinsv1.Task) {
+	rows := make([][]string, len(tasks))
+	for i, task := range tasks {
+		rows[i] = []string{
+			text.Line(task.Id), v.state(task.State), text.Line(task.Project), contracts.FormatUSD(spent(task)), v.ago(task.UpdatedAt), text.Line(task.Title),
+		}
+	}
+	v.list([]string{"ID", "STATE", "PROJECT", "SPENT", "UPDATED", "TITLE"}, rows)
+}
+
+// Task writes all that is known of a task. body is the text that was submitted, and timeline may be empty.
+func (v *View) Task(report Report, body string, timeline []*reinsv1.Event) {
+	task := report.Task
+	v.line(v.paint(bold, text.Line(task.Id)+": "+text.Line(task.Title)))
+	v.table("  ", filled(append([][]string{
+		{"State", join(" ", v.state(task.State), when(task.Escalated, v.paint(yellow, "(escalated)")))},
+		{"Status", text.Line(task.Status)},
+		{"Last error", when(!strings.Contains(task.Status, task.LastError), text.Line(task.LastError))},
+		{"Project", text.Line(task.Project + ", from " + base(task))},
+		{"Agent", text.Line(task.Agent)},
+		{"Submitted", v.ago(task.CreatedAt) + " by " + text.Line(task.Submitter)},
+		{"Limits", limits(task.Terms)},
+		{"Spent", contracts.FormatUSD(spent(task))},
+		{"Tree", text.Line(task.LastRun().GetTree())},
+	}, delivery(task)...)))
+	if strings.TrimSpace(body) != task.Title {
+		v.heading("Text")
+		v.quote(body)
+	}
+	v.runs(task.Runs)
+	v.lastRun(report)
+	v.approvals(task.Approvals)
+	v.timeline(timeline)
+	v.Next(task)
+}
+
+func (v *View) runs(runs []*reinsv1.Run) {
+	if len(runs) == 0 {
+		return
+	}
+	v.heading("Runs")
+	rows := make([][]string, len(runs))
+	for i, run := range runs {
+		rows[i] = []string{
+			v.runMark(run) + " " + text.Line(run.Id), run.State.String(), took(v.runTime(run)),
+			usage(&reinsv1.Activity{CostMicroUsd: run.CostMicroUsd, ToolCalls: run.ToolCalls}, nil), note(join(": ", run.Reason, run.Message)),
+		}
+	}
+	v.table("  ", rows)
+}
+
+func (v *View) approvals(approvals []*reinsv1.Approval) {
+	if len(approvals) > 0 {
+		v.heading("Decisions")
+	}
+	for _, approval := range approvals {
+		v.line("  " + text.Line(join(", ", approval.Decision+" by "+approval.Principal, v.ago(approval.Time),
+			when(approval.Tree != "", "tree "+short(approval.Tree)))))
+		v.quote(approval.Comment)
+	}
+}
+
+func (v *View) timeline(events []*reinsv1.Event) {
+	if len(events) == 0 {
+		return
+	}
+	v.heading("Timeline")
+	rows := make([][]string, len(events))
+	for i, event := range events {
+		rows[i] = []string{
+			v.paint(faint, event.Time.AsTime().In(v.Now().Location()).Format(time.DateTime)), text.Line(event.Type), text.Line(event.Principal),
+			note(join(": ", event.Decision, event.Reason, event.Message)),
+		}
+	}
+	v.table("  ", rows)
+}
+
+// Projects lists projects.
+func (v *View) Projects(projects []*reinsv1.Project) {
+	rows := make([][]string, len(projects))
+	for i, project := range projects {
+		forge := join(" ", project.ForgeUrl, when(project.HasCredential, "(token set)"))
+		rows[i] = []string{text.Line(project.Name), text.Line(project.Source()), text.Line(forge)}
+	}
+	v.table("", append([][]string{{v.paint(faint, "NAME"), v.paint(faint, "SOURCE"), v.paint(faint, "FORGE")}}, rows...))
+}
+
+// Tokens lists tokens.
+func (v *View) Tokens(tokens []*reinsv1.Token) {
+	rows := make([][]string, len(tokens))
+	for i, token := range tokens {
+		rows[i] = []string{text.Line(token.Id), text.Line(token.Principal), strings.ToLower(token.Role.String()), v.ago(token.CreatedAt)}
+	}
+	v.list([]string{"ID", "NAME", "ROLE", "CREATED"}, rows)
+}
+
+// Status describes the node at an address.
+func (v *View) Status(address string, status *reinsv1.GetStatusResponse) {
+	var counts []string
+	for number := range len(reinsv1.Task_State_name) {
+		if state := reinsv1.Task_State(number); status.Tasks[state.String()] > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", status.Tasks[state.String()], v.state(state)))
+		}
+	}
+	rows := [][]string{
+		{"Node", text.Line(status.Node + " at " + address)},
+		{"Version", text.Line(status.Version)},
+		{"You", text.Line(status.Principal)},
+		{"Tasks", join(", ", counts...) + when(len(counts) == 0, "none")},
+		{"Events", fmt.Sprint(status.Sequence)},
+	}
+	for _, cursor := range status.Outbox {
+		rows = append(rows, []string{"Outbox", join(", ",
+			fmt.Sprintf("%s is at event %d", text.Line(cursor.Consumer), cursor.Sequence),
+			when(len(cursor.SetAside) > 0, fmt.Sprintf("set aside %v", cursor.SetAside)), v.paint(red, text.Line(cursor.LastError)))})
+	}
+	v.table("", rows)
+}
+
+// Check is one finding of `reins doctor`.
+type Check struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	// Cure is what to do about a check that is not OK. On one that is, it is advice.
+	Cure string `json:"cure"`
+}
+
+// Checks writes findings, each with its cure.
+func (v *View) Checks(checks []Check) {
+	var rows [][]string
+	for _, check := range checks {
+		name := v.mark(check.OK) + " " + text.Line(check.Name)
+		if check.OK && check.Cure != "" {
+			name = v.paint(yellow, "!") + " " + text.Line(check.Name)
+		}
+		for line := range strings.SplitSeq(text.Visible(check.Detail), "\n") {
+			rows, name = append(rows, []string{name, line}), ""
+		}
+		for line := range strings.Lines(text.Visible(check.Cure)) {
+			rows = append(rows, []string{"", v.paint(cyan, strings.TrimSuffix(line, "\n"))})
+		}
+	}
+	v.table("", rows)
+}
