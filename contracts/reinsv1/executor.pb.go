@@ -245,7 +245,43 @@ func (x *RunEnded) GetResult() *Result {
 	return nil
 }
 
-// RunFound reports a run that an executor still held when it started.
+// FindRuns is a new leader's question. The sender gets a RunFound for each run that the executor holds.
+type FindRuns struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindRuns) Reset() {
+	*x = FindRuns{}
+	mi := &file_reins_v1_executor_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindRuns) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindRuns) ProtoMessage() {}
+
+func (x *FindRuns) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_executor_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindRuns.ProtoReflect.Descriptor instead.
+func (*FindRuns) Descriptor() ([]byte, []int) {
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{5}
+}
+
 type RunFound struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
@@ -255,7 +291,7 @@ type RunFound struct {
 
 func (x *RunFound) Reset() {
 	*x = RunFound{}
-	mi := &file_reins_v1_executor_proto_msgTypes[5]
+	mi := &file_reins_v1_executor_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -267,7 +303,7 @@ func (x *RunFound) String() string {
 func (*RunFound) ProtoMessage() {}
 
 func (x *RunFound) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[5]
+	mi := &file_reins_v1_executor_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -280,7 +316,7 @@ func (x *RunFound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFound.ProtoReflect.Descriptor instead.
 func (*RunFound) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{5}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunFound) GetRunId() string {
@@ -305,7 +341,9 @@ const file_reins_v1_executor_proto_rawDesc = "" +
 	"\vRunProgress\x12.\n" +
 	"\bactivity\x18\x01 \x03(\v2\x12.reins.v1.ActivityR\bactivity\"4\n" +
 	"\bRunEnded\x12(\n" +
-	"\x06result\x18\x01 \x01(\v2\x10.reins.v1.ResultR\x06result\"!\n" +
+	"\x06result\x18\x01 \x01(\v2\x10.reins.v1.ResultR\x06result\"\n" +
+	"\n" +
+	"\bFindRuns\"!\n" +
 	"\bRunFound\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runIdB.Z,github.com/reins-dev/reins/contracts/reinsv1b\x06proto3"
 
@@ -321,22 +359,23 @@ func file_reins_v1_executor_proto_rawDescGZIP() []byte {
 	return file_reins_v1_executor_proto_rawDescData
 }
 
-var file_reins_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_reins_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_reins_v1_executor_proto_goTypes = []any{
 	(*StartRun)(nil),       // 0: reins.v1.StartRun
 	(*StopRun)(nil),        // 1: reins.v1.StopRun
 	(*ReleaseRun)(nil),     // 2: reins.v1.ReleaseRun
 	(*RunProgress)(nil),    // 3: reins.v1.RunProgress
 	(*RunEnded)(nil),       // 4: reins.v1.RunEnded
-	(*RunFound)(nil),       // 5: reins.v1.RunFound
-	(*ContextPackage)(nil), // 6: reins.v1.ContextPackage
-	(*Activity)(nil),       // 7: reins.v1.Activity
-	(*Result)(nil),         // 8: reins.v1.Result
+	(*FindRuns)(nil),       // 5: reins.v1.FindRuns
+	(*RunFound)(nil),       // 6: reins.v1.RunFound
+	(*ContextPackage)(nil), // 7: reins.v1.ContextPackage
+	(*Activity)(nil),       // 8: reins.v1.Activity
+	(*Result)(nil),         // 9: reins.v1.Result
 }
 var file_reins_v1_executor_proto_depIdxs = []int32{
-	6, // 0: reins.v1.StartRun.context:type_name -> reins.v1.ContextPackage
-	7, // 1: reins.v1.RunProgress.activity:type_name -> reins.v1.Activity
-	8, // 2: reins.v1.RunEnded.result:type_name -> reins.v1.Result
+	7, // 0: reins.v1.StartRun.context:type_name -> reins.v1.ContextPackage
+	8, // 1: reins.v1.RunProgress.activity:type_name -> reins.v1.Activity
+	9, // 2: reins.v1.RunEnded.result:type_name -> reins.v1.Result
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -357,7 +396,7 @@ func file_reins_v1_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_reins_v1_executor_proto_rawDesc), len(file_reins_v1_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -224,7 +224,9 @@ type TaskRecord struct {
 	WakeUnixMilli int64  `protobuf:"varint,5,opt,name=wake_unix_milli,json=wakeUnixMilli,proto3" json:"wake_unix_milli,omitempty"`
 	Task          []byte `protobuf:"bytes,6,opt,name=task,proto3" json:"task,omitempty"`
 	// The task's latest event. The state machine sets it.
-	LastSequence  uint64 `protobuf:"varint,7,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
+	LastSequence uint64 `protobuf:"varint,7,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
+	// The task needs a person or has ended.
+	Settled       bool `protobuf:"varint,8,opt,name=settled,proto3" json:"settled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +308,13 @@ func (x *TaskRecord) GetLastSequence() uint64 {
 		return x.LastSequence
 	}
 	return 0
+}
+
+func (x *TaskRecord) GetSettled() bool {
+	if x != nil {
+		return x.Settled
+	}
+	return false
 }
 
 type Blob struct {
@@ -558,7 +567,7 @@ const file_reins_v1_storage_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12!\n" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash\x12\x17\n" +
 	"\atask_id\x18\x03 \x01(\tR\x06taskId\x12!\n" +
-	"\fexpires_unix\x18\x04 \x01(\x03R\vexpiresUnix\"\xdd\x01\n" +
+	"\fexpires_unix\x18\x04 \x01(\x03R\vexpiresUnix\"\xf7\x01\n" +
 	"\n" +
 	"TaskRecord\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
@@ -567,7 +576,8 @@ const file_reins_v1_storage_proto_rawDesc = "" +
 	"\x05state\x18\x04 \x01(\x0e2\x14.reins.v1.Task.StateR\x05state\x12&\n" +
 	"\x0fwake_unix_milli\x18\x05 \x01(\x03R\rwakeUnixMilli\x12\x12\n" +
 	"\x04task\x18\x06 \x01(\fR\x04task\x12#\n" +
-	"\rlast_sequence\x18\a \x01(\x04R\flastSequence\"2\n" +
+	"\rlast_sequence\x18\a \x01(\x04R\flastSequence\x12\x18\n" +
+	"\asettled\x18\b \x01(\bR\asettled\"2\n" +
 	"\x04Blob\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"e\n" +

@@ -201,8 +201,10 @@ type Task struct {
 	Fresh bool `protobuf:"varint,24,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	// Runs in a row that met a provider's rate limit.
 	RateLimitWaits uint32 `protobuf:"varint,25,opt,name=rate_limit_waits,json=rateLimitWaits,proto3" json:"rate_limit_waits,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The latest tree that broke no policy. The next run goes on from it, unless fresh is set.
+	Start         *Change `protobuf:"bytes,26,opt,name=start,proto3" json:"start,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
@@ -410,6 +412,13 @@ func (x *Task) GetRateLimitWaits() uint32 {
 	return 0
 }
 
+func (x *Task) GetStart() *Change {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
 // Brief is the part of a task that never changes.
 type Brief struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -491,11 +500,9 @@ type Run struct {
 	CostUsd      float64   `protobuf:"fixed64,12,opt,name=cost_usd,json=costUsd,proto3" json:"cost_usd,omitempty"`
 	ToolCalls    uint32    `protobuf:"varint,13,opt,name=tool_calls,json=toolCalls,proto3" json:"tool_calls,omitempty"`
 	// Digests of the run's stored ContextPackage, of its Result and of its manifest.json.
-	Context  string `protobuf:"bytes,14,opt,name=context,proto3" json:"context,omitempty"`
-	Result   string `protobuf:"bytes,15,opt,name=result,proto3" json:"result,omitempty"`
-	Evidence string `protobuf:"bytes,16,opt,name=evidence,proto3" json:"evidence,omitempty"`
-	// The tree broke policy, so no later run starts from it.
-	Tainted       bool `protobuf:"varint,17,opt,name=tainted,proto3" json:"tainted,omitempty"`
+	Context       string `protobuf:"bytes,14,opt,name=context,proto3" json:"context,omitempty"`
+	Result        string `protobuf:"bytes,15,opt,name=result,proto3" json:"result,omitempty"`
+	Evidence      string `protobuf:"bytes,16,opt,name=evidence,proto3" json:"evidence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -640,13 +647,6 @@ func (x *Run) GetEvidence() string {
 		return x.Evidence
 	}
 	return ""
-}
-
-func (x *Run) GetTainted() bool {
-	if x != nil {
-		return x.Tainted
-	}
-	return false
 }
 
 // Approval is a named person's decision on one run.
@@ -827,7 +827,7 @@ var File_reins_v1_task_proto protoreflect.FileDescriptor
 
 const file_reins_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x13reins/v1/task.proto\x12\breins.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15reins/v1/result.proto\x1a\x17reins/v1/settings.proto\"\xb0\t\n" +
+	"\x13reins/v1/task.proto\x12\breins.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16reins/v1/context.proto\x1a\x15reins/v1/result.proto\x1a\x17reins/v1/settings.proto\"\xd8\t\n" +
 	"\x04Task\x12'\n" +
 	"\x02id\x18\x01 \x01(\tB\x17\xbaH\x14r\x122\x10^t-[0-9a-z]{13}$R\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12!\n" +
@@ -849,7 +849,7 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"\x05agent\x18\f \x01(\tR\x05agent\x12-\n" +
 	"\x05terms\x18\r \x01(\v2\x0f.reins.v1.TermsB\x06\xbaH\x03\xc8\x01\x01R\x05terms\x12#\n" +
 	"\rattempts_used\x18\x0e \x01(\rR\fattemptsUsed\x12+\n" +
-	"\x04runs\x18\x0f \x03(\v2\r.reins.v1.RunB\b\xbaH\x05\x92\x01\x02\x10dR\x04runs\x120\n" +
+	"\x04runs\x18\x0f \x03(\v2\r.reins.v1.RunB\b\xbaH\x05\x92\x01\x02\x102R\x04runs\x120\n" +
 	"\tapprovals\x18\x10 \x03(\v2\x12.reins.v1.ApprovalR\tapprovals\x12.\n" +
 	"\bdelivery\x18\x11 \x01(\v2\x12.reins.v1.DeliveryR\bdelivery\x12'\n" +
 	"\n" +
@@ -860,7 +860,8 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"\thome_node\x18\x16 \x01(\tR\bhomeNode\x12\x12\n" +
 	"\x04node\x18\x17 \x01(\tR\x04node\x12\x14\n" +
 	"\x05fresh\x18\x18 \x01(\bR\x05fresh\x12(\n" +
-	"\x10rate_limit_waits\x18\x19 \x01(\rR\x0erateLimitWaits\"\xc6\x01\n" +
+	"\x10rate_limit_waits\x18\x19 \x01(\rR\x0erateLimitWaits\x12&\n" +
+	"\x05start\x18\x1a \x01(\v2\x10.reins.v1.ChangeR\x05start\"\xc6\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aPENDING\x10\x01\x12\t\n" +
@@ -883,7 +884,7 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"\x04plan\x18\x02 \x01(\v2\x0e.reins.v1.PlanR\x04plan\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x03 \x01(\tR\n" +
-	"repository\"\xa8\x06\n" +
+	"repository\"\x8e\x06\n" +
 	"\x03Run\x122\n" +
 	"\x02id\x18\x01 \x01(\tB\"\xbaH\x1fr\x1d2\x1b^t-[0-9a-z]{13}-[0-9]{1,3}$R\x02id\x125\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.reins.v1.Run.StateB\n" +
@@ -904,8 +905,7 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"tool_calls\x18\r \x01(\rR\ttoolCalls\x12\x18\n" +
 	"\acontext\x18\x0e \x01(\tR\acontext\x12\x16\n" +
 	"\x06result\x18\x0f \x01(\tR\x06result\x12\x1a\n" +
-	"\bevidence\x18\x10 \x01(\tR\bevidence\x12\x18\n" +
-	"\atainted\x18\x11 \x01(\bR\atainted\"T\n" +
+	"\bevidence\x18\x10 \x01(\tR\bevidence\"T\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +
@@ -952,8 +952,9 @@ var file_reins_v1_task_proto_goTypes = []any{
 	(*Delivery)(nil),              // 6: reins.v1.Delivery
 	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
 	(*Terms)(nil),                 // 8: reins.v1.Terms
-	(*Plan)(nil),                  // 9: reins.v1.Plan
-	(*DiffStat)(nil),              // 10: reins.v1.DiffStat
+	(*Change)(nil),                // 9: reins.v1.Change
+	(*Plan)(nil),                  // 10: reins.v1.Plan
+	(*DiffStat)(nil),              // 11: reins.v1.DiffStat
 }
 var file_reins_v1_task_proto_depIdxs = []int32{
 	0,  // 0: reins.v1.Task.state:type_name -> reins.v1.Task.State
@@ -964,17 +965,18 @@ var file_reins_v1_task_proto_depIdxs = []int32{
 	5,  // 5: reins.v1.Task.approvals:type_name -> reins.v1.Approval
 	6,  // 6: reins.v1.Task.delivery:type_name -> reins.v1.Delivery
 	7,  // 7: reins.v1.Task.wake_at:type_name -> google.protobuf.Timestamp
-	9,  // 8: reins.v1.Brief.plan:type_name -> reins.v1.Plan
-	1,  // 9: reins.v1.Run.state:type_name -> reins.v1.Run.State
-	7,  // 10: reins.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	7,  // 11: reins.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
-	10, // 12: reins.v1.Run.diff_stat:type_name -> reins.v1.DiffStat
-	7,  // 13: reins.v1.Approval.time:type_name -> google.protobuf.Timestamp
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	9,  // 8: reins.v1.Task.start:type_name -> reins.v1.Change
+	10, // 9: reins.v1.Brief.plan:type_name -> reins.v1.Plan
+	1,  // 10: reins.v1.Run.state:type_name -> reins.v1.Run.State
+	7,  // 11: reins.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	7,  // 12: reins.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
+	11, // 13: reins.v1.Run.diff_stat:type_name -> reins.v1.DiffStat
+	7,  // 14: reins.v1.Approval.time:type_name -> google.protobuf.Timestamp
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_reins_v1_task_proto_init() }
@@ -982,6 +984,7 @@ func file_reins_v1_task_proto_init() {
 	if File_reins_v1_task_proto != nil {
 		return
 	}
+	file_reins_v1_context_proto_init()
 	file_reins_v1_result_proto_init()
 	file_reins_v1_settings_proto_init()
 	type x struct{}

@@ -1,0 +1,54 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+LINT := .cache/bin/golangci-lint
+
+.PHONY: build demo test test-integration test-race lint generate check-generated check-macos bench system services
+
+build:
+	CGO_ENABLED=0 go build -o bin/reins ./cmd/reins
+
+demo: system build
+	@examples/demo/run.sh "$(CURDIR)/bin/reins"
+
+test: system
+	go test -timeout 20m ./...
+
+# Only the packages that have tests against real outside services.
+test-integration: system services
+	go test -timeout 40m -tags integration $$(grep -rl --include='*_test.go' '^//go:build integration' -- */ | xargs -n1 dirname | sort -u | sed 's|^|./|')
+
+test-race: system
+	scripts/install-packages.sh gcc
+	go test -timeout 30m -race ./...
+
+lint: $(LINT)
+	scripts/install-packages.sh shellcheck
+	go vet ./...
+	go vet -tags integration,faults ./...
+	$(LINT) run ./...
+	for module in tools/generate bench/peers; do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run ./...); done
+	shellcheck .ci/run $$(git ls-files '*.sh')
+
+$(LINT): tools/lint/go.mod
+	GOBIN="$(CURDIR)/.cache/bin" go -C tools/lint install tool
+
+generate:
+	go -C tools/generate run . "$(CURDIR)"
+
+check-generated: generate
+	@test -z "$$(git status --porcelain -- contracts | tee /dev/stderr)" || { echo 'Generated code is out of date: run `make generate` and commit.' >&2; exit 1; }
+	go mod tidy -diff
+
+check-macos:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/reins
+
+bench: build
+	bench/run.sh
+
+system:
+	@scripts/install-packages.sh git bwrap:bubblewrap
+
+services:
+	scripts/install-claude-code.sh
+	scripts/install-gitea.sh
+	scripts/install-github-api.sh

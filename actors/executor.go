@@ -1,0 +1,144 @@
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+const (
+	firstExecuteBackoff = 250 * time.Millisecond
+	maxExecuteBackoff   = 30 * time.Second
+)
+
+// Job is one run, for a Harness.
+type Job struct {
+	RunID string
+	// Context is nil when the run must not be started, only stopped if it has been.
+	Context *reinsv1.ContextPackage
+	// Stop ends when the run is to stop and seal what it has.
+	Stop   context.Context
+	Report func([]*reinsv1.Activity)
+}
+
+// Harness runs agents on this node, in processes that outlive it.
+type Harness interface {
+	// Execute starts a run or finds it again, and returns its result once the evidence and the change are stored.
+	// It never starts a run twice. When ctx ends it returns and leaves the run going. After an error it is repeated.
+	Execute(ctx context.Context, job Job) (*reinsv1.Result, error)
+	// Release removes what is left of a run.
+	Release(runID string) error
+	// Held lists the runs that have not been released.
+	Held() ([]string, error)
+}
+
+// executor is a node's actor for its Harness. It outlasts leaders, and keeps each result until that is committed.
+type executor struct {
+	ctx     context.Context
+	harness Harness
+	log     *slog.Logger
+	runs    map[string]*execution
+	alive   *sync.WaitGroup
+}
+
+type execution struct {
+	// watcher is whoever asked last.
+	watcher *actor.PID
+	stop    context.CancelFunc
+	ended   *reinsv1.RunEnded
+}
+
+// reported is a message from an execution's goroutine, for its watcher.
+type reported struct {
+	runID   string
+	message any
+}
+
+// StartExecutor starts a node's executor. It stops when ctx ends, and wait returns after that.
+func StartExecutor(ctx context.Context, system *actor.ActorSystem, harness Harness, log *slog.Logger) (pid *actor.PID, wait func()) {
+	e := &executor{ctx: ctx, harness: harness, log: log, runs: map[string]*execution{}, alive: &sync.WaitGroup{}}
+	e.alive.Add(1)
+	pid = spawnRoot(system, log, e, e.alive.Done)
+	context.AfterFunc(ctx, func() { system.Root.Stop(pid) })
+	return pid, e.alive.Wait
+}
+
+func (e *executor) Receive(ctx actor.Context) {
+	switch m := ctx.Message().(type) {
+	case *reinsv1.StartRun:
+		e.watch(ctx, m.Context.GetRunId(), m.Context)
+	case *reinsv1.StopRun:
+		e.watch(ctx, m.RunId, nil).stop()
+	case reported:
+		if run := e.runs[m.runID]; run != nil {
+			run.ended, _ = m.message.(*reinsv1.RunEnded)
+			ctx.Send(run.watcher, m.message)
+		}
+	case *reinsv1.ReleaseRun:
+		delete(e.runs, m.RunId)
+		e.alive.Go(func() {
+			if err := e.harness.Release(m.RunId); err != nil {
+				e.log.Warn("a run's folder stays until the next start", "run", m.RunId, "error", err)
+			}
+		})
+	case *reinsv1.FindRuns:
+		held, err := e.harness.Held()
+		check(err)
+		for _, id := range held {
+			ctx.Request(ctx.Sender(), &reinsv1.RunFound{RunId: id})
+		}
+	}
+}
+
+func (e *executor) watch(ctx actor.Context, runID string, pkg *reinsv1.ContextPackage) *execution {
+	run := e.runs[runID]
+	if run == nil {
+		root, self := ctx.ActorSystem().Root, ctx.Self()
+		job := Job{RunID: runID, Context: pkg, Report: func(activity []*reinsv1.Activity) {
+			root.Send(self, reported{runID, &reinsv1.RunProgress{Activity: activity}})
+		}}
+		run = &execution{}
+		job.Stop, run.stop = context.WithCancel(context.Background())
+		e.runs[runID] = run
+		e.alive.Go(func() {
+			if result := e.execute(job); result != nil {
+				root.Send(self, reported{runID, &reinsv1.RunEnded{Result: result}})
+			}
+		})
+	}
+	run.watcher = ctx.Sender()
+	if run.ended != nil {
+		ctx.Send(run.watcher, run.ended)
+	}
+	return run
+}
+
+// execute returns nil if the node stops first. It never gives up on a run: that would discard the agent's work.
+func (e *executor) execute(job Job) *reinsv1.Result {
+	for backoff := firstExecuteBackoff; ; backoff = min(2*backoff, maxExecuteBackoff) {
+		result, err := e.harness.Execute(e.ctx, job)
+		if e.ctx.Err() != nil {
+			return nil
+		}
+		if err == nil {
+			if err := contracts.Validate(result); err != nil {
+				message := text.Head("the Harness sealed a result that breaks its schema: "+err.Error(), 1024)
+				return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonSetup, Message: message}
+			}
+			return result
+		}
+		e.log.Error("a run's result cannot be collected yet", "run", job.RunID, "error", err, "next_try_in", backoff)
+		select {
+		case <-time.After(backoff):
+		case <-e.ctx.Done():
+			return nil
+		}
+	}
+}

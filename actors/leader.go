@@ -1,0 +1,195 @@
+// Package actors runs tasks and runs as actors on the leader, and an executor on each node that runs agents.
+//
+// An actor decides with package lifecycle, commits one entry, and then replies. It keeps nothing that the stored
+// state cannot give back, so it can be stopped when idle, restarted after a panic, or replaced by a new leader's.
+package actors
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/reins-dev/reins/actors/lifecycle"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// MaxPendingCommands bounds the commands that wait for their actors. Past it the answer is "busy".
+const MaxPendingCommands = 4096
+
+// Store is the applied state.
+type Store interface {
+	Task(id string) (*reinsv1.Task, error)
+	TasksIn(state reinsv1.Task_State) ([]string, error)
+	Blob(taskID, digest string, into proto.Message) error
+	DueTasks(now time.Time, limit int) ([]string, error)
+	ExpiredReceipts(now time.Time, limit int) ([]string, error)
+	Events(after uint64, limit int) ([]*reinsv1.Event, error)
+	Cursors() ([]*reinsv1.Cursor, error)
+}
+
+// Committer makes an entry durable and applies it.
+type Committer interface {
+	Commit(entry *reinsv1.Entry) error
+}
+
+// Errands is the work that a task needs done outside the actors. Each may be repeated, and must not change the task.
+type Errands interface {
+	// Assemble makes the context package of a claimed task's next run.
+	Assemble(ctx context.Context, task *reinsv1.Task) (*reinsv1.ContextPackage, error)
+	// Deliver pushes the approved commit, and returns the pull request's URL if there is one.
+	Deliver(ctx context.Context, task *reinsv1.Task) (string, error)
+}
+
+// Worker is a node that runs agents.
+type Worker struct {
+	Slots    int
+	Executor *actor.PID
+}
+
+// Config is what the leader's actors need.
+type Config struct {
+	System    *actor.ActorSystem
+	Store     Store
+	Committer Committer
+	Errands   Errands
+	// Workers is keyed by node ID.
+	Workers   map[string]Worker
+	Consumers []Consumer
+	Live      *Live
+	Log       *slog.Logger
+}
+
+// Leader is the actors of one Raft term.
+type Leader struct {
+	Config
+	// ctx ends with the term.
+	ctx  context.Context
+	term uint64
+
+	router, scheduler *actor.PID
+	pending           chan struct{}
+	// alive counts the top-level actors and the goroutines that actors start.
+	alive sync.WaitGroup
+}
+
+// Lead starts a term's actors, and has them go on with every unfinished task. They stop when ctx ends.
+func Lead(ctx context.Context, config Config, term uint64) (*Leader, error) {
+	l := &Leader{Config: config, ctx: ctx, term: term, pending: make(chan struct{}, MaxPendingCommands)}
+	slots := newSlots(config.Workers)
+	var unfinished []string
+	for _, state := range []reinsv1.Task_State{reinsv1.Task_EXECUTING, reinsv1.Task_CLAIMED, reinsv1.Task_DELIVERING, reinsv1.Task_READY} {
+		ids, err := l.Store.TasksIn(state)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			task, err := l.Store.Task(id)
+			if err != nil {
+				return nil, err
+			}
+			// READY comes last, so that slots in use are known before any is given out.
+			if task.Node != "" {
+				slots.hold(id, task.Node)
+			}
+			if state != reinsv1.Task_READY || lifecycle.Claimable(task) && slots.ask(id, task.HomeNode) != "" {
+				unfinished = append(unfinished, id)
+			}
+		}
+	}
+	cursors, err := l.Store.Cursors()
+	if err != nil {
+		return nil, err
+	}
+
+	l.router = l.spawn(&router{leader: l, tasks: map[string]*route{}})
+	l.scheduler = l.spawn(&scheduler{leader: l, slots: slots})
+	for _, id := range unfinished {
+		l.tell(id, resume{})
+	}
+	for _, worker := range l.Workers {
+		l.System.Root.RequestWithCustomSender(worker.Executor, &reinsv1.FindRuns{}, l.router)
+	}
+	l.spawn(&clock{leader: l})
+	for _, consumer := range l.Consumers {
+		l.spawn(newOutbox(l, consumer, cursors))
+	}
+	return l, nil
+}
+
+// spawn starts a top-level actor that stops with the term.
+func (l *Leader) spawn(instance actor.Actor) *actor.PID {
+	l.alive.Add(1)
+	pid := spawnRoot(l.System, l.Log, instance, l.alive.Done)
+	context.AfterFunc(l.ctx, func() { l.System.Root.Stop(pid) })
+	return pid
+}
+
+// Wait returns once the term has ended and nothing of it still runs.
+func (l *Leader) Wait() {
+	<-l.ctx.Done()
+	l.alive.Wait()
+}
+
+// Command is a principal's request to one task.
+type Command struct {
+	TaskID    string
+	Principal string
+	// New is the task to create, for a submission.
+	New *reinsv1.Task
+	// Receipt and Blobs are committed with the change.
+	Receipt *reinsv1.Receipt
+	Blobs   []*reinsv1.Blob
+	Rule    func(*lifecycle.Step) error
+
+	reply chan outcome
+}
+
+type outcome struct {
+	task *reinsv1.Task
+	err  error
+}
+
+// ErrNotLeading means that no actors run here now. A command that gets it may or may not have been committed.
+var ErrNotLeading = problem.Unavailable.Errorf("this node is starting, stopping or not the leader; try again")
+
+// Do has a task's actor decide and commit a command, and returns the task as committed. Do not change that task.
+func (l *Leader) Do(command Command) (*reinsv1.Task, error) {
+	select {
+	case l.pending <- struct{}{}:
+		defer func() { <-l.pending }()
+	default:
+		return nil, problem.Busy.Errorf("the node is busy with %d commands; try again shortly", MaxPendingCommands)
+	}
+	command.reply = make(chan outcome, 1)
+	l.tell(command.TaskID, &command)
+	select {
+	case result := <-command.reply:
+		return result.task, result.err
+	case <-l.ctx.Done():
+		return nil, ErrNotLeading
+	}
+}
+
+// answer replies unless the command has its reply already.
+func (c *Command) answer(task *reinsv1.Task, err error) {
+	select {
+	case c.reply <- outcome{task, err}:
+	default:
+	}
+}
+
+// tell sends a message to a task's actor, which starts if it has to.
+func (l *Leader) tell(taskID string, message any) {
+	l.System.Root.Send(l.router, &letter{taskID: taskID, message: message})
+}
+
+// commit fences an entry with the term in which its actor started.
+func (l *Leader) commit(entry *reinsv1.Entry) error {
+	entry.Term = l.term
+	return l.Committer.Commit(entry)
+}

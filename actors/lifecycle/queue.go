@@ -1,0 +1,130 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// MaxRuns bounds a task's runs over all of its attempts, retries and revisions.
+const MaxRuns = 50
+
+// sealReminder wakes a task whose canceled run has not reported, so that a new leader collects its evidence too.
+const sealReminder = 2 * time.Second
+
+// Submit starts a new task's life.
+func (s *Step) Submit(hold bool) {
+	s.Task.Submitter, s.Task.CreatedAt, s.Task.State = s.principal, s.now, reinsv1.Task_PENDING
+	s.emit("task.created", s.Task.Title)
+	if hold {
+		s.enter(reinsv1.Task_PENDING, "held until `reins task claim "+s.Task.Id+"`")
+	} else {
+		s.ready()
+	}
+}
+
+// Release lets a held task run.
+func (s *Step) Release() error {
+	if s.Task.State != reinsv1.Task_PENDING {
+		return s.refuse("claim")
+	}
+	s.ready()
+	return nil
+}
+
+func (s *Step) ready() {
+	if run := s.Task.Unsealed(); run != nil {
+		s.enter(reinsv1.Task_READY, "waits for run "+run.Id+" to stop")
+	} else {
+		s.enter(reinsv1.Task_READY, "waits for a free slot")
+	}
+}
+
+// Claimable reports whether a slot is all that the task waits for.
+func Claimable(task *reinsv1.Task) bool {
+	return task.State == reinsv1.Task_READY && task.WakeAt == nil
+}
+
+// HoldsSlot reports whether the task is using a slot.
+func HoldsSlot(task *reinsv1.Task) bool {
+	return task.State == reinsv1.Task_CLAIMED || task.Unsealed() != nil
+}
+
+// Claim gives a claimable task a slot on a node. It is the scheduler's doing, whoever began the step.
+func (s *Step) Claim(node string) {
+	s.principal, s.Task.Node = System, node
+	s.enter(reinsv1.Task_CLAIMED, "")
+}
+
+// Cancel ends an unfinished task. A live run is canceled at once; its evidence follows when it has stopped.
+func (s *Step) Cancel() error {
+	if s.Task.State.Ended() || s.Task.State == reinsv1.Task_DELIVERING {
+		return s.refuse("cancel")
+	}
+	status := "canceled by " + s.principal
+	if s.Task.Delivery.GetFailures() > 0 {
+		status += "; a push to " + s.Task.Delivery.Branch + " may have landed before the delivery failed"
+	}
+	if run := s.Task.LastRun(); run.GetState() == reinsv1.Run_RUNNING {
+		run.State, run.EndedAt = reinsv1.Run_CANCELED, s.now
+		s.emitForRun("agent.run.canceled", run, status)
+	}
+	s.enter(reinsv1.Task_CANCELED, status)
+	return nil
+}
+
+// Retry runs an ended task again, or repeats a failed delivery. A delivery of "" keeps the task's own.
+func (s *Step) Retry(request *reinsv1.RetryTaskRequest, delivery string) error {
+	terms, budget := s.Task.Terms, request.Budget
+	changesRun := request.Fresh || request.Attempts != 0 ||
+		budget.GetMaxCostUsd() != 0 || budget.GetMaxDurationSeconds() != 0 || budget.GetMaxToolCalls() != 0
+	switch {
+	case s.Task.State == reinsv1.Task_WAITING_TOOL && changesRun:
+		return problem.Invalid.Errorf("task %s is approved, so a retry repeats only its delivery: leave out --fresh and the limits", s.Task.Id)
+	case s.Task.State == reinsv1.Task_WAITING_TOOL:
+		replace(&terms.Delivery, delivery)
+		s.Task.Delivery.Failures = min(s.Task.Delivery.Failures, 1) // the backoff starts over; a push may still have landed
+		s.deliver()
+		return nil
+	case !s.Task.State.Ended():
+		return s.refuse("retry")
+	}
+	replace(&terms.Attempts, request.Attempts)
+	replace(&terms.Budget.MaxCostUsd, budget.GetMaxCostUsd())
+	replace(&terms.Budget.MaxDurationSeconds, budget.GetMaxDurationSeconds())
+	replace(&terms.Budget.MaxToolCalls, budget.GetMaxToolCalls())
+	return s.again(request.Fresh)
+}
+
+func replace[T comparable](field *T, value T) {
+	if value != *new(T) {
+		*field = value
+	}
+}
+
+// again gives the task a new set of attempts.
+func (s *Step) again(fresh bool) error {
+	if len(s.Task.Runs) >= MaxRuns {
+		return problem.Conflict.Errorf("task %s has had %d runs, which is the most: submit a new task", s.Task.Id, MaxRuns)
+	}
+	s.Task.AttemptsUsed, s.Task.RateLimitWaits, s.Task.Fresh, s.Task.LastError = 0, 0, fresh, ""
+	s.ready()
+	return nil
+}
+
+// Wake acts on the task's timer, if it is due.
+func (s *Step) Wake() {
+	task := s.Task
+	if task.WakeAt == nil || task.WakeAt.AsTime().After(s.now.AsTime()) || task.Unsealed() != nil {
+		return
+	}
+	switch task.State {
+	case reinsv1.Task_READY:
+		s.ready()
+	case reinsv1.Task_WAITING_TOOL:
+		s.deliver()
+	case reinsv1.Task_WAITING_HUMAN:
+		s.expireReview()
+	}
+}

@@ -1,0 +1,121 @@
+package lifecycle
+
+import (
+	"strings"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// MaxCommentBytes bounds the comments on one task, all together. They travel with it, and with each context package.
+const MaxCommentBytes = 128 << 10
+
+// IsPerson reports whether a name can be a person's.
+func IsPerson(principal string) bool {
+	name := strings.ToLower(principal)
+	return name != "" && name != System && !strings.HasPrefix(name, System+":")
+}
+
+func (s *Step) requestReview(status string) {
+	s.enter(reinsv1.Task_WAITING_HUMAN, status)
+	s.wakeIn(s.Task.Terms.ReviewSla.AsDuration())
+	s.emitForRun("approval.requested", s.Task.LastRun(), "")
+}
+
+// expireReview escalates, and then blocks. Time never approves.
+func (s *Step) expireReview() {
+	task := s.Task
+	if task.Escalated {
+		s.emitForRun("approval.expired", task.LastRun(), "")
+		s.enter(reinsv1.Task_BLOCKED, "nobody reviewed in time; it still takes a person's decision")
+		return
+	}
+	task.Escalated, task.Status = true, "overdue: "+task.Status
+	s.wakeIn(task.Terms.ReviewEscalation.AsDuration())
+	s.emitForRun("approval.escalated", task.LastRun(), "no review within "+task.Terms.ReviewSla.AsDuration().String())
+}
+
+func (s *Step) inReview() bool {
+	return s.Task.State == reinsv1.Task_WAITING_HUMAN || s.Task.State == reinsv1.Task_BLOCKED
+}
+
+// Commit is the git commit that an approval fixes, made for one run's tree.
+type Commit struct {
+	RunID string
+	ID    string
+	// Object is the digest of the stored commit object.
+	Object string
+}
+
+// Approve is the only way to a delivery. It takes a person, and the run whose tree that person was shown.
+func (s *Step) Approve(request *reinsv1.DecideTaskRequest, commit Commit) error {
+	task, run := s.Task, s.Task.LastRun()
+	if !s.inReview() {
+		return s.refuse("approve")
+	}
+	if run.State != reinsv1.Run_SUCCEEDED {
+		return problem.Conflict.Errorf("task %s has no validated change, but a question: answer it with `reins revise %[1]s --comment TEXT`", task.Id)
+	}
+	if run.Id != commit.RunID {
+		return problem.Conflict.Errorf("task %s has a newer change than the one being approved: see it with `reins task diff %[1]s`", task.Id)
+	}
+	if err := s.decide(request, commit.ID); err != nil {
+		return err
+	}
+	task.Delivery = &reinsv1.Delivery{Branch: "reins/" + task.Id, Url: task.Delivery.GetUrl(), Commit: commit.ID, CommitObject: commit.Object}
+	s.deliver()
+	return nil
+}
+
+// Reject ends a task that is in review.
+func (s *Step) Reject(request *reinsv1.DecideTaskRequest) error {
+	if !s.inReview() {
+		return s.refuse("reject")
+	}
+	if err := s.decide(request, ""); err != nil {
+		return err
+	}
+	s.enter(reinsv1.Task_REJECTED, "rejected by "+s.principal)
+	return nil
+}
+
+// Revise sends a task that is in review, or has ended, back to the agent with a comment.
+func (s *Step) Revise(request *reinsv1.DecideTaskRequest) error {
+	if !s.inReview() && !s.Task.State.Ended() {
+		return s.refuse("revise")
+	}
+	if strings.TrimSpace(request.Comment) == "" {
+		return problem.Invalid.Errorf("a revision needs a comment that tells the agent what to change: add --comment TEXT")
+	}
+	if err := s.decide(request, ""); err != nil {
+		return err
+	}
+	return s.again(request.Fresh)
+}
+
+func (s *Step) decide(request *reinsv1.DecideTaskRequest, commit string) error {
+	task, run := s.Task, s.Task.LastRun()
+	if !IsPerson(s.principal) {
+		return problem.Denied.Errorf("only a named person can decide, and %q is none", s.principal)
+	}
+	// A short ID is not enough: an agent can make two trees whose IDs begin alike.
+	if seen := strings.ToLower(request.Tree); seen != "" && seen != run.GetTree() {
+		if strings.HasPrefix(run.GetTree(), seen) {
+			return problem.Invalid.Errorf("--tree takes the tree's whole ID: %s", run.Tree)
+		}
+		return problem.Conflict.Errorf("tree %q is stale: task %s now has tree %q; see it with `reins task diff %[2]s`", seen, task.Id, run.GetTree())
+	}
+	size := len(request.Comment)
+	for _, earlier := range task.Approvals {
+		size += len(earlier.Comment)
+	}
+	if size > MaxCommentBytes {
+		return problem.Invalid.Errorf("the comments on task %s would pass %d KiB: shorten this one, or submit a new task", task.Id, MaxCommentBytes>>10)
+	}
+	task.Approvals = append(task.Approvals, &reinsv1.Approval{
+		Decision: request.Decision, Principal: s.principal, RunId: run.GetId(), Tree: run.GetTree(),
+		Comment: request.Comment, Time: s.now, Commit: commit,
+	})
+	s.emitForRun("approval.decided", run, request.Comment).Decision = request.Decision
+	return nil
+}

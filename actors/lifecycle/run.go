@@ -1,0 +1,136 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+const (
+	// MaxRateLimitWaits bounds the runs in a row that may end on a provider's rate limit.
+	MaxRateLimitWaits = 10
+
+	defaultRateLimitWait = time.Minute
+	minRateLimitWait     = time.Second
+	maxRateLimitWait     = 6 * time.Hour
+	runMessageBytes      = 2048
+)
+
+// NextRunID returns the ID that the task's next run will have.
+func NextRunID(task *reinsv1.Task) string { return reinsv1.RunID(task.Id, len(task.Runs)+1) }
+
+// NextStart returns the change that the task's next run goes on from, or nil for the base commit.
+func NextStart(task *reinsv1.Task) *reinsv1.Change {
+	if task.Fresh {
+		return nil
+	}
+	return task.Start
+}
+
+// Start begins a claimed task's next run, with the context package of this digest.
+func (s *Step) Start(context string) error {
+	task := s.Task
+	if task.State != reinsv1.Task_CLAIMED {
+		return s.refuse("start")
+	}
+	run := &reinsv1.Run{Id: NextRunID(task), State: reinsv1.Run_RUNNING, Node: task.Node, StartedAt: s.now, Context: context}
+	task.Runs = append(task.Runs, run)
+	task.Start, task.Fresh = NextStart(task), false
+	task.AttemptsUsed++
+	s.enter(reinsv1.Task_EXECUTING, fmt.Sprintf("attempt %d of %d", task.AttemptsUsed, task.Terms.Attempts))
+	s.emitForRun("agent.run.started", run, "")
+	return nil
+}
+
+// FailToStart ends a claimed task for which no context package could be made.
+func (s *Step) FailToStart(cause string) {
+	if s.Task.State == reinsv1.Task_CLAIMED {
+		s.enter(reinsv1.Task_FAILED, text.Head("no run could start: "+cause, runMessageBytes))
+	}
+}
+
+// Finish records a run's sealed result, which is stored under this digest.
+//
+// This is the fence: only the task's live run changes its state. A canceled run's result is kept as evidence,
+// and any other result, or a repeated one, changes nothing.
+func (s *Step) Finish(result *reinsv1.Result, digest string) {
+	run := s.Task.Unsealed()
+	if run == nil || run.Id != result.RunId {
+		return
+	}
+	run.Result, run.Evidence = digest, result.File(reinsv1.EvidenceManifest).GetDigest()
+	run.Tree, run.Pack, run.DiffStat = result.Change.GetTree(), result.Change.GetPack(), result.DiffStat
+	run.CostMicroUsd, run.CostUsd, run.ToolCalls = result.CostMicroUsd, contracts.USD(result.CostMicroUsd), result.ToolCalls
+	if result.Change != nil && result.Reason != reinsv1.ReasonPolicy {
+		s.Task.Start = result.Change
+	}
+	for _, denial := range result.Denials {
+		event := s.emitForRun("policy.decided", run, denial.Message)
+		event.Decision, event.Reason = denial.Decision, denial.Rule
+	}
+
+	switch {
+	case run.State == reinsv1.Run_CANCELED:
+		s.emitEnd("agent.run.sealed", run)
+		if s.Task.WakeAt = nil; s.Task.State == reinsv1.Task_READY {
+			s.ready()
+		}
+	case result.Reason == "" && result.Change != nil:
+		run.State, run.EndedAt = reinsv1.Run_SUCCEEDED, s.now
+		s.emitEnd("agent.run.succeeded", run)
+		s.requestReview("a validated change awaits review")
+	default:
+		run.State, run.EndedAt = reinsv1.Run_FAILED, s.now
+		run.Reason, run.Message = reinsv1.ReasonNoChange, text.Head(result.Message, runMessageBytes)
+		replace(&run.Reason, result.Reason)
+		s.emitEnd("agent.run.failed", run)
+		s.afterFailure(run, result)
+	}
+}
+
+func (s *Step) emitEnd(eventType string, run *reinsv1.Run) {
+	event := s.emitForRun(eventType, run, run.Message)
+	event.Reason, event.CostMicroUsd = run.Reason, run.CostMicroUsd
+}
+
+// Fatal reports whether a run that failed for this reason fails its task: another attempt would only spend more.
+func Fatal(reason string) bool {
+	switch reason {
+	case reinsv1.ReasonBudget, reinsv1.ReasonPolicy, reinsv1.ReasonSetup, reinsv1.ReasonCredentials:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *Step) afterFailure(run *reinsv1.Run, result *reinsv1.Result) {
+	task, cause := s.Task, run.Reason+": "+run.Message
+	if run.Reason != reinsv1.ReasonRateLimited {
+		task.RateLimitWaits = 0
+	}
+	switch {
+	case Fatal(run.Reason) || len(task.Runs) >= MaxRuns:
+		s.enter(reinsv1.Task_FAILED, cause)
+	case run.Reason == reinsv1.ReasonQuestion:
+		task.AttemptsUsed--
+		s.requestReview("the agent asks: " + run.Message)
+	case run.Reason == reinsv1.ReasonRateLimited && task.RateLimitWaits < MaxRateLimitWaits:
+		task.AttemptsUsed--
+		task.RateLimitWaits++
+		wait := defaultRateLimitWait
+		if result.RetryAt != nil {
+			wait = min(max(result.RetryAt.AsTime().Sub(s.now.AsTime()), minRateLimitWait), maxRateLimitWait)
+		}
+		s.enter(reinsv1.Task_READY, "waits for the provider's rate limit until "+s.now.AsTime().Add(wait).Format(time.RFC3339))
+		s.wakeIn(wait)
+	case run.Reason == reinsv1.ReasonRateLimited:
+		s.enter(reinsv1.Task_FAILED, fmt.Sprintf("still rate limited after %d waits; %s", MaxRateLimitWaits, cause))
+	case task.AttemptsUsed < task.Terms.Attempts:
+		s.ready()
+	default:
+		s.enter(reinsv1.Task_FAILED, "no attempt is left; "+cause)
+	}
+}

@@ -1,0 +1,71 @@
+package actors
+
+import (
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// NewSystem returns an actor system that logs nothing itself: protoactor logs dead letters and panics with
+// their messages, which hold task texts. The supervisors here log what matters.
+func NewSystem() *actor.ActorSystem {
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+}
+
+// crash is a panic with its stack, which protoactor does not hand to a supervisor.
+type crash struct {
+	value any
+	stack []byte
+}
+
+func (c *crash) Error() string { return fmt.Sprint(c.value) }
+
+// keepStack is deferred by an actor that has a supervisor.
+func keepStack() {
+	switch value := recover().(type) {
+	case nil:
+	case *runFailure:
+		panic(value)
+	default:
+		panic(&crash{value: value, stack: debug.Stack()})
+	}
+}
+
+func logCrash(log *slog.Logger, who string, reason any) {
+	var stack []byte
+	if c, ok := reason.(*crash); ok {
+		stack = c.stack
+	}
+	log.Error("an actor failed", "actor", who, "cause", reason, "stack", string(stack))
+}
+
+// spawnRoot starts an actor that has no parent. After a panic it goes on with its next message and the state
+// that it has, however often that happens; protoactor's default would quietly stop it after ten.
+func spawnRoot(system *actor.ActorSystem, log *slog.Logger, instance actor.Actor, stopped func()) *actor.PID {
+	return system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return instance },
+		actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
+			return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+				defer func() {
+					if value := recover(); value != nil {
+						logCrash(log, fmt.Sprintf("%T", instance), &crash{value: value, stack: debug.Stack()})
+					}
+				}()
+				if _, ok := envelope.Message.(*actor.Stopped); ok {
+					defer stopped()
+				}
+				next(ctx, envelope)
+			}
+		})))
+}
+
+// tick is a periodic actor's reminder to itself.
+type tick struct{}
+
+// remind sends the actor a message later. If it has stopped by then, the message is dropped.
+func remind(ctx actor.Context, after time.Duration, message any) {
+	root, self := ctx.ActorSystem().Root, ctx.Self()
+	time.AfterFunc(after, func() { root.Send(self, message) })
+}

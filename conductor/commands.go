@@ -1,0 +1,107 @@
+package conductor
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/reins-dev/reins/actors"
+	"github.com/reins-dev/reins/actors/lifecycle"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/gitprovider"
+	"github.com/reins-dev/reins/governance"
+)
+
+// taskRequest is a command to a task that exists.
+type taskRequest interface {
+	keyed
+	GetTaskId() string
+}
+
+// A preparation fills in a command's rule, given the task as it was a moment ago. The rule sees it as it is.
+type preparation func(task *reinsv1.Task, command *actors.Command) error
+
+func (c *Conductor) commandTask(ctx context.Context, caller *reinsv1.Token, action governance.Action, request taskRequest, prepare preparation) (*reinsv1.TaskResponse, error) {
+	task, err := c.admitToTask(caller, action, request.GetTaskId(), request)
+	if err != nil {
+		return nil, err
+	}
+	return c.command(ctx, caller, request, func() (actors.Command, error) {
+		command := actors.Command{TaskID: task.Id}
+		err := prepare(task, &command)
+		return command, err
+	})
+}
+
+func always(rule func(*lifecycle.Step) error) preparation {
+	return func(_ *reinsv1.Task, command *actors.Command) error {
+		command.Rule = rule
+		return nil
+	}
+}
+
+// ClaimTask releases a held task.
+func (c *Conductor) ClaimTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ClaimTaskRequest) (*reinsv1.TaskResponse, error) {
+	return c.commandTask(ctx, caller, governance.Submit, request, always((*lifecycle.Step).Release))
+}
+
+// CancelTask ends a task and stops its agent.
+func (c *Conductor) CancelTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.CancelTaskRequest) (*reinsv1.TaskResponse, error) {
+	return c.commandTask(ctx, caller, governance.Submit, request, always((*lifecycle.Step).Cancel))
+}
+
+// RetryTask runs an ended task again, or repeats a failed delivery. A task that was approved with no delivery
+// configured takes the one that reins.yaml names now; the rest of its settings stay pinned.
+func (c *Conductor) RetryTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.RetryTaskRequest) (*reinsv1.TaskResponse, error) {
+	return c.commandTask(ctx, caller, governance.Submit, request, func(task *reinsv1.Task, command *actors.Command) error {
+		var delivery string
+		command.Rule = func(step *lifecycle.Step) error { return step.Retry(request, delivery) }
+		if task.State != reinsv1.Task_WAITING_TOOL || task.Terms.Delivery != "" {
+			return c.config.Space.Check()
+		}
+		_, repository, err := c.repository(task.Project)
+		if err != nil {
+			return err
+		}
+		_, settings, err := c.resolve(ctx, repository, task.BaseBranch)
+		if err == nil {
+			delivery = settings.Delivery()
+		}
+		return err
+	})
+}
+
+// DecideTask records a person's decision.
+func (c *Conductor) DecideTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.DecideTaskRequest) (*reinsv1.TaskResponse, error) {
+	return c.commandTask(ctx, caller, governance.Review, request, func(task *reinsv1.Task, command *actors.Command) error {
+		switch request.Decision {
+		case reinsv1.DecisionApprove:
+			return prepareApproval(task, caller.Principal, request, command)
+		case reinsv1.DecisionReject:
+			command.Rule = func(step *lifecycle.Step) error { return step.Reject(request) }
+			return nil
+		default:
+			command.Rule = func(step *lifecycle.Step) error { return step.Revise(request) }
+			return c.config.Space.Check()
+		}
+	})
+}
+
+// prepareApproval makes the commit that the approval fixes. It is stored with the approval, so that any leader,
+// of any release, pushes the same one.
+func prepareApproval(task *reinsv1.Task, approver string, request *reinsv1.DecideTaskRequest, command *actors.Command) error {
+	var commit lifecycle.Commit
+	command.Rule = func(step *lifecycle.Step) error { return step.Approve(request, commit) }
+	run := task.LastRun()
+	if run.GetState() != reinsv1.Run_SUCCEEDED {
+		return nil // the rule refuses
+	}
+	commitID, object := gitprovider.Commit(gitprovider.CommitSpec{
+		Tree: run.Tree, Parent: task.BaseCommit, Title: task.Title, TaskID: task.Id, RunID: run.Id,
+		Submitter: task.Submitter, Approver: approver, Evidence: run.Evidence, Time: time.Now(),
+	})
+	blob, err := actors.BlobOf(wrapperspb.Bytes(object))
+	commit, command.Blobs = lifecycle.Commit{RunID: run.Id, ID: commitID, Object: blob.Digest}, []*reinsv1.Blob{blob}
+	return err
+}

@@ -1,0 +1,122 @@
+package conductor
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/reins-dev/reins/actors/lifecycle"
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/gitprovider"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/internal/fault"
+)
+
+// Assemble makes a fresh context package for a claimed task's next run.
+func (c *Conductor) Assemble(_ context.Context, task *reinsv1.Task) (*reinsv1.ContextPackage, error) {
+	brief := &reinsv1.Brief{}
+	if err := c.config.State.Blob(task.Id, task.Brief, brief); err != nil {
+		return nil, err
+	}
+	feedback, err := c.feedback(task)
+	if err != nil {
+		return nil, err
+	}
+	pkg := &reinsv1.ContextPackage{
+		TaskId: task.Id, RunId: lifecycle.NextRunID(task), Project: task.Project, Repository: brief.Repository,
+		BaseCommit: task.BaseCommit, Start: lifecycle.NextStart(task), Text: brief.Text, Feedback: feedback,
+		Plan: brief.Plan, Budget: task.Terms.Budget,
+		ExecutionIdentity: governance.NewIdentity(task.Submitter, task.Agent, task.Id, brief.Repository, time.Now()),
+	}
+	pkg.Digest, err = contracts.ContextDigest(pkg)
+	return pkg, err
+}
+
+// feedback is every reviewer's comment, and the last failure, in the order in which they came.
+func (c *Conductor) feedback(task *reinsv1.Task) ([]*reinsv1.Feedback, error) {
+	// A run that was cut short says nothing about the work, so the failure before it still stands.
+	var failed []*reinsv1.Run
+	for _, run := range slices.Backward(task.Runs) {
+		cutShort := run.State == reinsv1.Run_CANCELED || run.Reason == reinsv1.ReasonRateLimited || run.Reason == reinsv1.ReasonInterrupted
+		if run.State == reinsv1.Run_FAILED && (!cutShort || run == task.LastRun() && run.Reason == reinsv1.ReasonInterrupted) {
+			failed = append(failed, run)
+		}
+		if !cutShort {
+			break
+		}
+	}
+	all := comments(task, "")
+	for _, run := range task.Runs {
+		if slices.Contains(failed, run) {
+			result := &reinsv1.Result{}
+			if err := c.config.State.Blob(task.Id, run.Result, result); err != nil {
+				return nil, err
+			}
+			failure := run.Reason + ": " + result.Message
+			if result.Feedback != "" {
+				failure += "\n\n" + result.Feedback
+			}
+			all = append(all, &reinsv1.Feedback{Kind: reinsv1.FeedbackFailure, From: run.Id, Text: failure})
+		}
+		all = append(all, comments(task, run.Id)...)
+	}
+	return all, nil
+}
+
+func comments(task *reinsv1.Task, runID string) (all []*reinsv1.Feedback) {
+	for _, approval := range task.Approvals {
+		if approval.RunId == runID && approval.Decision != reinsv1.DecisionApprove && approval.Comment != "" {
+			all = append(all, &reinsv1.Feedback{Kind: reinsv1.FeedbackReview, From: approval.Principal, Text: approval.Comment})
+		}
+	}
+	return all
+}
+
+// Deliver pushes the commit that a task's approval fixed, and opens its pull request.
+func (c *Conductor) Deliver(ctx context.Context, task *reinsv1.Task) (string, error) {
+	fault.Point("delivery.begin")
+	_, repository, err := c.repository(task.Project)
+	if err != nil {
+		return "", err
+	}
+	run, object := task.LastRun(), &wrapperspb.BytesValue{}
+	if err := c.config.State.Blob(task.Id, task.Delivery.CommitObject, object); err != nil {
+		return "", err
+	}
+	delivery := gitprovider.Delivery{
+		Kind: task.Terms.Delivery, Change: c.change(task, run), Branch: task.Delivery.Branch, BaseBranch: task.BaseBranch,
+		Commit: task.Delivery.Commit, CommitObject: object.Value, Title: task.Title,
+	}
+	for _, approval := range task.Approvals {
+		if approval.Commit != "" && approval.Commit != delivery.Commit {
+			delivery.Earlier = append(delivery.Earlier, approval.Commit)
+		}
+	}
+	if delivery.Kind != reinsv1.DeliveryBranch {
+		brief, result := &reinsv1.Brief{}, &reinsv1.Result{}
+		if err := c.config.State.Blob(task.Id, task.Brief, brief); err != nil {
+			return "", err
+		}
+		if err := c.config.State.Blob(task.Id, run.Result, result); err != nil {
+			return "", err
+		}
+		delivery.Body = gitprovider.PullRequestBody(task, brief.Text, result)
+	}
+	return c.config.Git.Deliver(ctx, repository, delivery)
+}
+
+// Mirror returns a git folder on this node that holds a run's base commit.
+func (c *Conductor) Mirror(ctx context.Context, pkg *reinsv1.ContextPackage) (string, error) {
+	_, repository, err := c.repository(pkg.Project)
+	if err != nil {
+		return "", err
+	}
+	return c.config.Git.Mirror(ctx, repository, pkg.BaseCommit)
+}
+
+func (c *Conductor) change(task *reinsv1.Task, run *reinsv1.Run) gitprovider.Change {
+	return gitprovider.Change{BaseCommit: task.BaseCommit, Tree: run.Tree, Pack: c.config.Blobs.Path(run.Pack)}
+}

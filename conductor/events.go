@@ -1,0 +1,98 @@
+package conductor
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+const eventsPerRead = 256
+
+// Subscription reads the event stream at its own pace, so a slow reader holds no queue and delays nobody.
+type Subscription struct {
+	conductor *Conductor
+	caller    *reinsv1.Token
+	after     uint64
+	project   string
+	taskID    string
+}
+
+// Subscribe follows the events after a sequence number. The project and the task ID narrow them, if they are set.
+func (c *Conductor) Subscribe(caller *reinsv1.Token, after uint64, project, taskID string) (*Subscription, error) {
+	if err := c.admit(caller, governance.Read, project, &reinsv1.ListTasksRequest{Project: project}); err != nil {
+		return nil, err
+	}
+	if _, err := c.project(project); project != "" && err != nil {
+		return nil, err
+	}
+	if taskID != "" {
+		if _, err := c.admitToTask(caller, governance.Read, taskID, &reinsv1.GetTaskRequest{TaskId: taskID}); err != nil {
+			return nil, err
+		}
+	}
+	if last := c.config.State.Head().LastSequence; after > last {
+		return nil, problem.Invalid.Errorf("there is no event %d: the last is %d, so that number comes from another cluster; start again from 0", after, last)
+	}
+	return &Subscription{conductor: c, caller: caller, after: after, project: project, taskID: taskID}, nil
+}
+
+// Next waits for at least one event. It fails once the caller's token is revoked.
+func (s *Subscription) Next(ctx context.Context) ([]*reinsv1.Event, error) {
+	state := s.conductor.config.State
+	for ctx.Err() == nil {
+		changed := state.Changed()
+		if state.Token(s.caller.Digest) == nil {
+			return nil, errUnknownToken
+		}
+		events, err := state.Events(s.after, eventsPerRead)
+		if err != nil {
+			return nil, err
+		}
+		if len(events) == 0 {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		s.after = events[len(events)-1].Sequence
+		events = slices.DeleteFunc(events, func(event *reinsv1.Event) bool {
+			return s.project != "" && event.Project != s.project || s.taskID != "" && event.TaskId != s.taskID
+		})
+		if len(events) > 0 {
+			return events, nil
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// LogConsumer is the outbox consumer that writes to the node's log what an operator would look for there:
+// who decided what, and what failed or is overdue.
+type LogConsumer struct{ Log *slog.Logger }
+
+var logLevels = map[string]slog.Level{
+	"approval.decided":   slog.LevelInfo,
+	"approval.escalated": slog.LevelWarn,
+	"policy.decided":     slog.LevelWarn,
+	"task.blocked":       slog.LevelWarn,
+	"task.failed":        slog.LevelWarn,
+	"task.waiting_tool":  slog.LevelWarn,
+}
+
+// Name implements actors.Consumer.
+func (LogConsumer) Name() string { return "log" }
+
+// Consume implements actors.Consumer.
+func (l LogConsumer) Consume(ctx context.Context, events []*reinsv1.Event) error {
+	for _, event := range events {
+		if level, ok := logLevels[event.Type]; ok {
+			l.Log.LogAttrs(ctx, level, event.Type, slog.Uint64("sequence", event.Sequence), slog.String("task", event.TaskId),
+				slog.String("principal", event.Principal), slog.String("decision", event.Decision), slog.String("message", event.Message))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package conductor
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/reins-dev/reins/actors"
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// keyLifetime is the least time for which a key is remembered, unless it is a submission's.
+const keyLifetime = 24 * time.Hour
+
+// keyed is a request that changes a task.
+type keyed interface {
+	proto.Message
+	GetKey() string
+	GetWait() bool
+}
+
+// receiptFor returns nil for a request that has no key.
+func receiptFor(caller *reinsv1.Token, request keyed) (*reinsv1.Receipt, error) {
+	if request.GetKey() == "" {
+		return nil, nil
+	}
+	meaning := proto.Clone(request).ProtoReflect()
+	meaning.Clear(meaning.Descriptor().Fields().ByName("wait"))
+	data, err := contracts.Encode(meaning.Interface())
+	hash := sha256.Sum256(append(data, meaning.Descriptor().Name()...))
+	receipt := &reinsv1.Receipt{RequestHash: hash[:16]}
+	if submission, ok := request.(*reinsv1.SubmitTaskRequest); ok {
+		receipt.Key = submission.Project + "\x00" + request.GetKey()
+	} else {
+		receipt.Key, receipt.ExpiresUnix = caller.Principal+"\x00"+request.GetKey(), time.Now().Add(keyLifetime).Unix()
+	}
+	return receipt, err
+}
+
+// command has a task's actor carry out the command that prepare makes, at most once for the request's key.
+//
+// The key is looked up only after a failure. A repeat always fails, if not in prepare or the rules then in the
+// state machine, which stores no key twice; so a first request costs no lookup here.
+func (c *Conductor) command(ctx context.Context, caller *reinsv1.Token, request keyed, prepare func() (actors.Command, error)) (*reinsv1.TaskResponse, error) {
+	receipt, err := receiptFor(caller, request)
+	if err != nil {
+		return nil, err
+	}
+	task, err := c.do(caller, receipt, prepare)
+	if err != nil && receipt != nil {
+		task, err = c.repeat(request.GetKey(), receipt, err)
+	}
+	if err == nil && request.GetWait() && !task.Settled() {
+		task, err = c.config.State.Await(ctx, task.Id, 0)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &reinsv1.TaskResponse{Task: task}, nil
+}
+
+func (c *Conductor) do(caller *reinsv1.Token, receipt *reinsv1.Receipt, prepare func() (actors.Command, error)) (*reinsv1.Task, error) {
+	command, err := prepare()
+	if err != nil {
+		return nil, err
+	}
+	if receipt != nil {
+		receipt.TaskId = command.TaskID
+	}
+	command.Principal, command.Receipt = caller.Principal, receipt
+	leader := c.leader.Load()
+	if leader == nil {
+		return nil, actors.ErrNotLeading
+	}
+	return leader.Do(command)
+}
+
+// repeat returns the task that the same request changed before, or else the failure.
+func (c *Conductor) repeat(key string, receipt *reinsv1.Receipt, failure error) (*reinsv1.Task, error) {
+	used, err := c.config.State.Receipt(receipt)
+	switch {
+	case err != nil:
+		return nil, err
+	case used == nil:
+		return nil, failure
+	case !bytes.Equal(used.RequestHash, receipt.RequestHash):
+		return nil, problem.Invalid.Errorf("key %q was used for another request, on task %s: use a new key, or repeat that request unchanged", key, used.TaskId)
+	default:
+		return c.config.State.Task(used.TaskId)
+	}
+}

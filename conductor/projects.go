@@ -1,0 +1,144 @@
+package conductor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/gitprovider"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/internal/problem"
+	"github.com/reins-dev/reins/persistence"
+)
+
+// MaxProjects bounds the projects of a cluster, which every voter keeps in memory.
+const MaxProjects = 10000
+
+var projectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+
+// AddProject registers a repository. Adding the same source again, by the same name or by none, changes nothing.
+func (c *Conductor) AddProject(ctx context.Context, caller *reinsv1.Token, request *reinsv1.AddProjectRequest) (*reinsv1.ProjectResponse, error) {
+	if err := c.admit(caller, governance.Administer, request.Name, request); err != nil {
+		return nil, err
+	}
+	if request.Name != "" && !projectName.MatchString(request.Name) {
+		return nil, problem.Invalid.Errorf("%q cannot name a project: use lower-case letters, digits, '.', '_' and '-', and begin with a letter or digit", request.Name)
+	}
+	repository := gitprovider.Repository{Name: request.Name, ForgeURL: request.ForgeUrl, ForgeAPI: request.ForgeApi, Credential: request.Credential}
+	project := &reinsv1.Project{Version: 1}
+	if strings.HasPrefix(request.Source, "/") {
+		repository.Path, project.Node = request.Source, c.config.NodeID
+	} else {
+		repository.URL = request.Source
+	}
+	repository, err := c.config.Git.Inspect(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	project.Path, project.Url, project.ForgeUrl, project.ForgeApi = repository.Path, repository.URL, repository.ForgeURL, repository.ForgeAPI
+
+	for { // until no other request takes the name first
+		projects := c.config.State.Projects()
+		same := slices.IndexFunc(projects, func(other *reinsv1.Project) bool {
+			return other.Source() == project.Source() && other.Node == project.Node && cmp.Or(request.Name, other.Name) == other.Name
+		})
+		if same >= 0 && request.ForgeUrl+request.ForgeApi+request.Credential == "" {
+			return &reinsv1.ProjectResponse{Project: public(projects[same])}, nil
+		}
+		taken := func(name string) bool {
+			return slices.ContainsFunc(projects, func(other *reinsv1.Project) bool { return other.Name == name })
+		}
+		switch {
+		case same >= 0:
+			return nil, problem.Conflict.Errorf("project %s exists: change its forge or token with `reins project set %[1]s`", projects[same].Name)
+		case taken(request.Name):
+			return nil, problem.Conflict.Errorf("project %s exists, with another source: choose another name", request.Name)
+		case len(projects) >= MaxProjects:
+			return nil, problem.Conflict.Errorf("there are %d projects, which is the most", MaxProjects)
+		}
+		project.Name = cmp.Or(request.Name, repository.Name)
+		for n := 2; taken(project.Name); n++ {
+			project.Name = repository.Name[:min(len(repository.Name), 56)] + "-" + strconv.Itoa(n)
+		}
+		c.setCredential(project, request.Credential)
+		if err := c.config.Committer.Commit(&reinsv1.Entry{Project: project}); !errors.Is(err, persistence.ErrStaleVersion) {
+			return &reinsv1.ProjectResponse{Project: public(project), Created: true}, err
+		}
+	}
+}
+
+// SetProject changes a project's forge or its token.
+func (c *Conductor) SetProject(ctx context.Context, caller *reinsv1.Token, request *reinsv1.SetProjectRequest) (*reinsv1.ProjectResponse, error) {
+	if err := c.admit(caller, governance.Administer, request.Name, request); err != nil {
+		return nil, err
+	}
+	stored, err := c.project(request.Name)
+	if err != nil {
+		return nil, err
+	}
+	project := proto.CloneOf(stored)
+	project.Version++
+	project.ForgeUrl, project.ForgeApi = *cmp.Or(request.ForgeUrl, &stored.ForgeUrl), *cmp.Or(request.ForgeApi, &stored.ForgeApi)
+	if request.Credential != nil {
+		c.setCredential(project, *request.Credential)
+	}
+	repository, err := c.repositoryOf(project)
+	if err == nil {
+		repository, err = c.config.Git.Inspect(ctx, repository)
+	}
+	if err != nil {
+		return nil, err
+	}
+	project.ForgeUrl, project.ForgeApi = repository.ForgeURL, repository.ForgeAPI
+	return &reinsv1.ProjectResponse{Project: public(project)}, c.config.Committer.Commit(&reinsv1.Entry{Project: project})
+}
+
+// ListProjects lists the projects by name.
+func (c *Conductor) ListProjects(_ context.Context, caller *reinsv1.Token, request *reinsv1.ListProjectsRequest) (*reinsv1.ListProjectsResponse, error) {
+	if err := c.admit(caller, governance.Read, "", request); err != nil {
+		return nil, err
+	}
+	projects := c.config.State.Projects()
+	for i, project := range projects {
+		projects[i] = public(project)
+	}
+	return &reinsv1.ListProjectsResponse{Projects: projects}, nil
+}
+
+func (c *Conductor) setCredential(project *reinsv1.Project, credential string) {
+	if project.SealedCredential, project.HasCredential = nil, credential != ""; project.HasCredential {
+		project.SealedCredential = c.config.Secrets.seal(project.Name, credential)
+	}
+}
+
+func public(project *reinsv1.Project) *reinsv1.Project {
+	project = proto.CloneOf(project)
+	project.SealedCredential = nil
+	return project
+}
+
+func (c *Conductor) repository(name string) (*reinsv1.Project, gitprovider.Repository, error) {
+	project, err := c.project(name)
+	if err != nil {
+		return nil, gitprovider.Repository{}, err
+	}
+	repository, err := c.repositoryOf(project)
+	return project, repository, err
+}
+
+func (c *Conductor) repositoryOf(project *reinsv1.Project) (repository gitprovider.Repository, err error) {
+	repository = gitprovider.Repository{Name: project.Name, Path: project.Path, URL: project.Url, ForgeURL: project.ForgeUrl, ForgeAPI: project.ForgeApi}
+	if project.HasCredential {
+		if repository.Credential, err = c.config.Secrets.open(project.Name, project.SealedCredential); err != nil {
+			err = problem.Conflict.Errorf("project %s's token was stored under another root key: put that key back, or store the token again with `reins project set %[1]s --token-file FILE`", project.Name)
+		}
+	}
+	return repository, err
+}

@@ -1,0 +1,70 @@
+package conductor
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/persistence"
+)
+
+const defaultPageTasks = 50
+
+// GetTask returns a task with its text.
+func (c *Conductor) GetTask(_ context.Context, caller *reinsv1.Token, request *reinsv1.GetTaskRequest) (*reinsv1.GetTaskResponse, error) {
+	task, err := c.admitToTask(caller, governance.Read, request.TaskId, request)
+	if err != nil {
+		return nil, err
+	}
+	brief := &reinsv1.Brief{}
+	err = c.config.State.Blob(task.Id, task.Brief, brief)
+	return &reinsv1.GetTaskResponse{Task: task, Text: brief.Text}, err
+}
+
+// WaitTask returns a task once it needs a person, has ended, or has passed a version.
+func (c *Conductor) WaitTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.WaitTaskRequest) (*reinsv1.TaskResponse, error) {
+	if _, err := c.admitToTask(caller, governance.Read, request.TaskId, request); err != nil {
+		return nil, err
+	}
+	task, err := c.config.State.Await(ctx, request.TaskId, request.AfterVersion)
+	return &reinsv1.TaskResponse{Task: task}, err
+}
+
+// ListTasks returns a page of tasks, newest first.
+func (c *Conductor) ListTasks(_ context.Context, caller *reinsv1.Token, request *reinsv1.ListTasksRequest) (*reinsv1.ListTasksResponse, error) {
+	if err := c.admit(caller, governance.Read, request.Project, request); err != nil {
+		return nil, err
+	}
+	if _, err := c.project(request.Project); request.Project != "" && err != nil {
+		return nil, err
+	}
+	limit := cmp.Or(int(request.Limit), defaultPageTasks)
+	ids, err := c.config.State.TaskIDs(persistence.TaskFilter{Project: request.Project, State: request.State, Before: request.Before, Limit: limit + 1})
+	if err != nil {
+		return nil, err
+	}
+	page := &reinsv1.ListTasksResponse{}
+	if len(ids) > limit {
+		ids, page.Next = ids[:limit], ids[limit-1]
+	}
+	for _, id := range ids {
+		task, err := c.config.State.Task(id)
+		if err != nil {
+			return nil, err
+		}
+		if request.State == reinsv1.Task_STATE_UNSPECIFIED || task.State == request.State { // it may have moved on
+			page.Tasks = append(page.Tasks, task)
+		}
+	}
+	return page, nil
+}
+
+// GetTimeline returns a task's events.
+func (c *Conductor) GetTimeline(_ context.Context, caller *reinsv1.Token, request *reinsv1.GetTimelineRequest) (*reinsv1.GetTimelineResponse, error) {
+	if _, err := c.admitToTask(caller, governance.Read, request.TaskId, request); err != nil {
+		return nil, err
+	}
+	events, err := c.config.State.Timeline(request.TaskId)
+	return &reinsv1.GetTimelineResponse{Events: events}, err
+}

@@ -1,0 +1,106 @@
+package conductor
+
+import (
+	"context"
+	"strings"
+
+	"github.com/reins-dev/reins/actors"
+	"github.com/reins-dev/reins/actors/lifecycle"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/gitprovider"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/internal/id"
+	"github.com/reins-dev/reins/internal/problem"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+const titleBytes = 120
+
+// SubmitTask pins a task's base commit and settings, and commits it.
+func (c *Conductor) SubmitTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.SubmitTaskRequest) (*reinsv1.TaskResponse, error) {
+	if err := c.admit(caller, governance.Submit, request.Project, request); err != nil {
+		return nil, err
+	}
+	var submission submission
+	response, err := c.command(ctx, caller, request, func() (actors.Command, error) {
+		if err := c.prepare(ctx, request, &submission); err != nil {
+			return actors.Command{}, err
+		}
+		rule := func(step *lifecycle.Step) error { step.Submit(request.Hold); return nil }
+		return actors.Command{TaskID: submission.task.Id, New: submission.task, Blobs: []*reinsv1.Blob{submission.brief}, Rule: rule}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if response.Notices = submission.notices; response.Task.Id != submission.task.GetId() {
+		response.Notices = []string{"this request was submitted before with the same key, as task " + response.Task.Id}
+	}
+	return response, nil
+}
+
+type submission struct {
+	task    *reinsv1.Task
+	brief   *reinsv1.Blob
+	notices []string
+}
+
+func (c *Conductor) prepare(ctx context.Context, request *reinsv1.SubmitTaskRequest, into *submission) error {
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(request.Text), "\n")
+	if firstLine == "" {
+		return problem.Invalid.Errorf("the task's text is blank: say what the agent should do")
+	}
+	if err := c.config.Space.Check(); err != nil {
+		return err
+	}
+	project, repository, err := c.repository(request.Project)
+	if err != nil {
+		return err
+	}
+	base, settings, err := c.resolve(ctx, repository, request.Base)
+	if err != nil {
+		return err
+	}
+	plan, terms, err := settings.Resolve(governance.Overrides{Agent: request.Agent, Attempts: request.Attempts, Budget: request.Budget})
+	if err != nil {
+		return err
+	}
+	into.notices = base.Notices
+	if base.Settings == nil {
+		into.notices = append(into.notices, "there is no reins.yaml, so nothing validates or delivers the change: `reins init` writes one")
+	} else if len(plan.Validators) == 0 {
+		into.notices = append(into.notices, "reins.yaml has no validators, so the change goes to review unchecked")
+	}
+	if terms.Delivery != "" {
+		// A forge that is down need not hold up the agent: delivery makes the same check.
+		if err := c.config.Git.CheckDelivery(ctx, repository, terms.Delivery, base); problem.KindOf(err) == problem.Unavailable {
+			into.notices = append(into.notices, "the base will be checked at delivery: "+err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	if into.brief, err = actors.BlobOf(&reinsv1.Brief{Text: request.Text, Plan: plan, Repository: project.Source()}); err != nil {
+		return err
+	}
+	into.task = &reinsv1.Task{
+		Id: id.New("t"), Project: project.Name, HomeNode: project.Node,
+		Title:      text.Head(text.Line(text.Head(firstLine, 2*titleBytes)), titleBytes),
+		BaseBranch: base.Branch, BaseCommit: base.Commit, Agent: plan.Agent.Name, Terms: terms, Brief: into.brief.Digest,
+	}
+	return nil
+}
+
+// resolve returns a base with the settings that apply to a task that starts there now.
+func (c *Conductor) resolve(ctx context.Context, repository gitprovider.Repository, name string) (gitprovider.Base, *governance.Settings, error) {
+	base, err := c.config.Git.Resolve(ctx, repository, name)
+	if err != nil {
+		return base, nil, err
+	}
+	settings, ok := c.settings.Get(string(base.Settings))
+	if !ok {
+		if settings, err = governance.ParseSettings(base.Settings); err != nil {
+			return base, nil, err
+		}
+		c.settings.Add(string(base.Settings), settings)
+	}
+	return base, settings, nil
+}

@@ -1,0 +1,55 @@
+package node
+
+import (
+	"cmp"
+	"os"
+	"runtime"
+
+	"github.com/reins-dev/reins/harness/gateway"
+	"github.com/reins-dev/reins/internal/problem"
+	"github.com/reins-dev/reins/internal/strictyaml"
+)
+
+const (
+	// DefaultListen is loopback: nothing is reachable from outside until the operator says so.
+	DefaultListen = "127.0.0.1:7411"
+	// MaxSlots bounds the runs that one node has at once.
+	MaxSlots = 4096
+)
+
+// config is the operator's file. docs/operating.md describes each key.
+type config struct {
+	Listen  string                   `yaml:"listen"`
+	Slots   int                      `yaml:"slots"`
+	Prices  map[string]gateway.Price `yaml:"prices"`
+	Mounts  []string                 `yaml:"mounts"`
+	PassEnv []string                 `yaml:"pass_env"`
+	Storage struct {
+		MinFreeMB       uint64 `yaml:"min_free_mb"`
+		SnapshotBytes   int64  `yaml:"snapshot_bytes"`
+		TrailingEntries uint64 `yaml:"trailing_entries"`
+	} `yaml:"storage"`
+}
+
+func loadConfig(options Options) (config, error) {
+	c := config{Listen: DefaultListen, Slots: max(4, runtime.NumCPU())}
+	c.Storage.MinFreeMB, c.Storage.SnapshotBytes, c.Storage.TrailingEntries = 512, 64<<20, 10240
+	if options.ConfigFile != "" {
+		data, err := os.ReadFile(options.ConfigFile)
+		if err != nil {
+			return c, problem.Invalid.Errorf("cannot read the node's settings: %w; check the path given to --config", err)
+		}
+		top, err := strictyaml.Read(options.ConfigFile, data, &c)
+		if err != nil {
+			return c, err
+		}
+		if c.Storage.SnapshotBytes < 1 {
+			return c, top.Key("storage").Key("snapshot_bytes").Errorf("must be at least 1")
+		}
+	}
+	c.Listen, c.Slots = cmp.Or(options.Listen, c.Listen, DefaultListen), *cmp.Or(options.Slots, &c.Slots)
+	if c.Slots < 0 || c.Slots > MaxSlots {
+		return c, problem.Invalid.Errorf("slots must be between 0 and %d, not %d", MaxSlots, c.Slots)
+	}
+	return c, nil
+}

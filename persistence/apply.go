@@ -1,0 +1,165 @@
+package persistence
+
+import (
+	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// The state machine's three refusals. After each, nothing of the entry is stored.
+var (
+	ErrStaleTerm    = problem.Unavailable.Errorf("the leader changed while the command was decided; try again")
+	ErrStaleVersion = problem.Unavailable.Errorf("another command came first; try again")
+	ErrKeyUsed      = problem.Conflict.Errorf("the idempotency key has been used")
+)
+
+// Apply implements raft.FSM.
+func (s *State) Apply(entry *raft.Log) any { return s.ApplyBatch([]*raft.Log{entry})[0] }
+
+// ApplyBatch stores entries, and returns nil or a refusal for each. It runs no lifecycle rule and reads no clock.
+// Raft calls it, Snapshot and Restore from one goroutine, which is the only one that writes.
+func (s *State) ApplyBatch(entries []*raft.Log) []any {
+	results := make([]any, len(entries))
+	for i, raw := range entries {
+		s.bytesSinceSnapshot.Add(int64(len(raw.Data)))
+		if raw.Index <= s.head.AppliedIndex {
+			continue // a restart replays everything after the last snapshot
+		}
+		entry := &reinsv1.Entry{}
+		if raw.Type == raft.LogCommand {
+			must(proto.Unmarshal(raw.Data, entry))
+		}
+		old := &reinsv1.TaskRecord{}
+		if entry.Task != nil {
+			_, err := load(s.table, taskPrefix+entry.Task.Id, old)
+			must(err)
+		}
+		if refusal := s.check(entry, raw.Term, old); refusal != nil {
+			results[i], entry = refusal, &reinsv1.Entry{}
+		}
+		s.store(raw.Index, entry, old)
+	}
+	s.mu.Lock()
+	s.announce()
+	s.mu.Unlock()
+	return results
+}
+
+func (s *State) check(entry *reinsv1.Entry, term uint64, old *reinsv1.TaskRecord) error {
+	if entry.Term != 0 && entry.Term != term {
+		return ErrStaleTerm
+	}
+	if entry.Receipt != nil {
+		used, err := s.table.get(receiptKey(entry.Receipt))
+		must(err)
+		if used != nil {
+			return ErrKeyUsed
+		}
+	}
+	if entry.Task != nil && entry.Task.Version != old.Version+1 ||
+		entry.Project != nil && entry.Project.Version != s.projects[entry.Project.Name].GetVersion()+1 {
+		return ErrStaleVersion
+	}
+	return nil
+}
+
+// store writes an entry together with the head, so the applied index never parts from the data it describes.
+func (s *State) store(index uint64, entry *reinsv1.Entry, old *reinsv1.TaskRecord) {
+	head := &reinsv1.Head{
+		AppliedIndex: index,
+		LastSequence: s.head.LastSequence + uint64(len(entry.Events)),
+		TaskTotals:   append([]uint32(nil), s.head.TaskTotals...),
+	}
+	writes := make([]write, 0, 12)
+	put := func(key string, value proto.Message) {
+		data, err := contracts.Encode(value)
+		must(err)
+		writes = append(writes, write{key: key, value: data})
+	}
+	if record := entry.Task; record != nil {
+		record.LastSequence = old.LastSequence
+		if len(entry.Events) > 0 {
+			record.LastSequence = head.LastSequence
+			put(numbered(eventPrefix, head.LastSequence),
+				&reinsv1.EventBatch{LastSequence: head.LastSequence, Previous: old.LastSequence, Events: entry.Events})
+		}
+		put(taskPrefix+record.Id, record)
+		for _, blob := range entry.Blobs {
+			writes = append(writes, write{key: blobKey(record.Id, blob.Digest), value: blob.Data})
+		}
+		writes = reindex(writes, old, record)
+		head.TaskTotals[record.State]++
+		if old.Version != 0 {
+			head.TaskTotals[old.State]--
+		}
+	}
+	if entry.Receipt != nil {
+		put(receiptKey(entry.Receipt), entry.Receipt)
+	}
+	if entry.Project != nil {
+		put(projectPrefix+entry.Project.Name, entry.Project)
+	}
+	if entry.Token != nil {
+		put(tokenPrefix+entry.Token.Id, entry.Token)
+	}
+	if entry.Cursor != nil {
+		put(cursorPrefix+entry.Cursor.Consumer, entry.Cursor)
+	}
+	if entry.RevokedTokenId != "" {
+		writes = append(writes, write{key: tokenPrefix + entry.RevokedTokenId})
+	}
+	for _, key := range entry.ExpiredReceiptKeys {
+		writes = append(writes, write{key: dailyPrefix + key})
+	}
+	put(headKey, head)
+	s.table.write(writes)
+	s.remember(head, entry)
+}
+
+func reindex(writes []write, old, record *reinsv1.TaskRecord) []write {
+	before := indexKeys(old)
+	for i, key := range indexKeys(record) {
+		if key == before[i] {
+			continue
+		}
+		if before[i] != "" {
+			writes = append(writes, write{key: before[i]})
+		}
+		if key != "" {
+			writes = append(writes, write{key: key, value: []byte(record.Project), creates: true})
+		}
+	}
+	return writes
+}
+
+// remember brings the caches up to an entry that the table already holds.
+func (s *State) remember(head *reinsv1.Head, entry *reinsv1.Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, event := range entry.Events {
+		s.recent[(s.head.LastSequence+1+uint64(i))%recentEvents] = event
+	}
+	s.head = head
+	if record := entry.Task; record != nil {
+		if record.WakeUnixMilli != 0 {
+			s.earliestWake = min(s.earliestWake, record.WakeUnixMilli)
+		}
+		s.wakeWaiters(record.Id, record)
+	}
+	if entry.Project != nil {
+		s.projects[entry.Project.Name] = entry.Project
+	}
+	if entry.Token != nil {
+		s.tokens[entry.Token.Digest] = entry.Token
+	}
+	if entry.RevokedTokenId != "" {
+		for digest, token := range s.tokens {
+			if token.Id == entry.RevokedTokenId {
+				delete(s.tokens, digest)
+			}
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package persistence
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/reins-dev/reins/internal/digest"
+)
+
+// Blobs keeps evidence and changes as files named by their digests. Entries name them, and never hold them.
+type Blobs struct{ dir, incoming string }
+
+// OpenBlobs opens the blobs of a data folder.
+func OpenBlobs(dataDir string) (*Blobs, error) {
+	b := &Blobs{dir: filepath.Join(dataDir, "blobs"), incoming: filepath.Join(dataDir, "blobs", "incoming")}
+	return b, errors.Join(os.RemoveAll(b.incoming), os.MkdirAll(b.incoming, 0o700), syncDir(dataDir))
+}
+
+// Path returns where a blob is, or would be. The file must not be changed.
+func (b *Blobs) Path(name string) string {
+	hash := filepath.Base(strings.TrimPrefix(name, digest.Prefix))
+	return filepath.Join(b.dir, hash[:min(2, len(hash))], hash)
+}
+
+// Put stores content that must have this digest. When it returns nil, the blob survives a power cut.
+func (b *Blobs) Put(name string, content io.Reader) error {
+	path := b.Path(name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(b.incoming), renameio.WithPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // the next start empties the folder
+	found, _, err := digest.Copy(file, content)
+	if err != nil {
+		return err
+	}
+	if found != name {
+		return fmt.Errorf("content that should have the digest %s has %s", name, found)
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	return errors.Join(syncDir(filepath.Dir(path)), syncDir(b.dir))
+}
+
+// Copy writes a blob to w. If the blob is damaged, it says so after writing it.
+func (b *Blobs) Copy(w io.Writer, name string) error {
+	file, err := os.Open(b.Path(name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	found, _, err := digest.Copy(w, file)
+	if err == nil && found != name {
+		return fmt.Errorf("%s is damaged: its digest is now %s; restore it from a backup", file.Name(), found)
+	}
+	return err
+}

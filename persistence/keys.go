@@ -1,0 +1,48 @@
+package persistence
+
+import "github.com/reins-dev/reins/contracts/reinsv1"
+
+// The state's keys. Task IDs sort by age, so most writes go to the end of their prefix.
+const (
+	headKey       = "h"
+	blobPrefix    = "b" // task, digest → content
+	cursorPrefix  = "c" // consumer → Cursor
+	eventPrefix   = "e" // last sequence → EventBatch
+	projectPrefix = "j" // name → Project
+	tokenPrefix   = "n" // ID → Token
+	receiptPrefix = "r" // key → Receipt, for keys that last as long as their task
+	dailyPrefix   = "d" // key → Receipt, for keys that expire
+	taskPrefix    = "t" // ID → TaskRecord
+
+	// The indexes. Each key ends in a task's ID, and each value is the task's project.
+	byProjectPrefix = "p"
+	byStatePrefix   = "s"
+	byWakePrefix    = "w"
+)
+
+func blobKey(taskID, digest string) string { return blobPrefix + taskID + digest }
+
+func byProject(project string) string { return byProjectPrefix + project + "\x00" }
+
+func byState(state reinsv1.Task_State) string { return byStatePrefix + string(rune(state)) }
+
+func byWake(unixMilli int64) string { return numbered(byWakePrefix, uint64(unixMilli)) }
+
+func receiptKey(receipt *reinsv1.Receipt) string {
+	if receipt.ExpiresUnix == 0 {
+		return receiptPrefix + receipt.Key
+	}
+	return dailyPrefix + receipt.Key
+}
+
+// indexKeys returns a record's key in each index, or "" where it has none.
+func indexKeys(record *reinsv1.TaskRecord) (keys [3]string) {
+	if record.GetVersion() == 0 {
+		return keys
+	}
+	keys[0], keys[1] = byProject(record.Project)+record.Id, byState(record.State)+record.Id
+	if record.WakeUnixMilli != 0 {
+		keys[2] = byWake(record.WakeUnixMilli) + record.Id
+	}
+	return keys
+}

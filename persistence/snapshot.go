@@ -1,0 +1,119 @@
+package persistence
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/hashicorp/raft"
+	"google.golang.org/protobuf/encoding/protodelim"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/fault"
+)
+
+// A snapshot is this line, then every key as a length-delimited Pair, then an empty Pair.
+var snapshotHeader = fmt.Sprintf("reins snapshot %d\n", FormatVersion)
+
+const snapshotBufferBytes = 1 << 20
+
+// snapshot is one read transaction. Badger's Backup and Stream use several, so they show no single moment.
+type snapshot struct {
+	table *table
+	txn   *badger.Txn
+}
+
+// BytesSinceSnapshot returns the size of the log that a snapshot would replace.
+func (s *State) BytesSinceSnapshot() int64 { return s.bytesSinceSnapshot.Load() }
+
+// Snapshot pins the state as it is now. Entries go on being applied while the snapshot is written.
+func (s *State) Snapshot() (raft.FSMSnapshot, error) {
+	s.table.flush()
+	s.table.pins.Add(1)
+	s.bytesSinceSnapshot.Store(0)
+	return &snapshot{table: s.table, txn: s.table.db.NewTransaction(false)}, nil
+}
+
+func (p *snapshot) Persist(sink raft.SnapshotSink) error {
+	if err := p.writeTo(sink); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (p *snapshot) writeTo(w io.Writer) error {
+	out := bufio.NewWriterSize(w, snapshotBufferBytes)
+	if _, err := out.WriteString(snapshotHeader); err != nil {
+		return err
+	}
+	pair := &reinsv1.Pair{}
+	err := scanIn(p.txn, span{}, func(key, value []byte) (bool, error) {
+		pair.Key, pair.Value = key, value
+		_, err := protodelim.MarshalTo(out, pair)
+		return true, err
+	})
+	if err != nil {
+		return err
+	}
+	if _, err := protodelim.MarshalTo(out, &reinsv1.Pair{}); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func (p *snapshot) Release() {
+	p.txn.Discard()
+	p.table.pins.Done()
+}
+
+// Restore replaces the state with a snapshot's. After an error or a crash, the state is wholly old or wholly new.
+func (s *State) Restore(source io.ReadCloser) error {
+	defer source.Close()
+	dir, err := os.MkdirTemp(s.dir, "restored-")
+	if err != nil {
+		return err
+	}
+	next, err := openTable(dir, s.log)
+	if err != nil {
+		return err
+	}
+	if err := fill(next.db, bufio.NewReaderSize(source, snapshotBufferBytes)); err != nil {
+		return errors.Join(fmt.Errorf("restore a snapshot: %w", err), next.close(), os.RemoveAll(dir))
+	}
+	fault.Point("restore.filled")
+	must(WriteFile(filepath.Join(s.dir, currentFile), []byte(filepath.Base(dir))))
+	old := s.table
+	must(s.use(next))
+	s.bytesSinceSnapshot.Store(0)
+	s.background.Go(func() {
+		if err := errors.Join(old.close(), os.RemoveAll(old.db.Opts().Dir)); err != nil {
+			s.log.Warn("the replaced state stays on disk until the next start", "error", err)
+		}
+	})
+	return nil
+}
+
+func fill(db *badger.DB, in *bufio.Reader) error {
+	header := make([]byte, len(snapshotHeader))
+	if _, err := io.ReadFull(in, header); err != nil || string(header) != snapshotHeader {
+		return fmt.Errorf("it does not begin with %q", snapshotHeader)
+	}
+	writes := db.NewWriteBatch()
+	defer writes.Cancel()
+	for {
+		pair := &reinsv1.Pair{}
+		if err := protodelim.UnmarshalFrom(in, pair); err != nil {
+			return fmt.Errorf("it is cut short or damaged: %w", err)
+		}
+		if len(pair.Key) == 0 {
+			return writes.Flush()
+		}
+		if err := writes.Set(pair.Key, pair.Value); err != nil {
+			return err
+		}
+	}
+}

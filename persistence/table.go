@@ -1,0 +1,133 @@
+package persistence
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+const (
+	stateMemTableBytes = 32 << 20
+	// A flush is one transaction, so maxDirtyBytes plus one entry must stay below 15% of the memtable.
+	maxDirtyBytes     = 2 << 20
+	cellOverheadBytes = 96
+)
+
+// table is a Badger store behind a write buffer.
+//
+// The Raft log already holds every write durably, so the state need not be synced before a reply. It must only be
+// whole: each flush is one synced transaction of whole entries with their applied index, and a restart replays
+// the rest. A task that passes through several states between flushes is written once.
+type table struct {
+	db *badger.DB
+	// pins counts the snapshots that still read db.
+	pins sync.WaitGroup
+
+	mu         sync.RWMutex
+	dirty      map[string]cell
+	dirtyBytes int
+	// flushing is on its way to db, and is older than dirty.
+	flushing map[string]cell
+
+	flushMu sync.Mutex
+}
+
+// cell is a buffered write. A nil value is a deletion.
+type cell struct {
+	value []byte
+	// unstored says that neither db nor flushing holds the key, so deleting it needs no tombstone.
+	unstored bool
+}
+
+// A write changes one key.
+type write struct {
+	key   string
+	value []byte
+	// creates promises that the key has no value now.
+	creates bool
+}
+
+func openTable(dir string, log *slog.Logger) (*table, error) {
+	db, err := badger.Open(badgerOptions(dir, stateMemTableBytes, log))
+	return &table{db: db, dirty: map[string]cell{}}, err
+}
+
+// get returns nil for a missing key. The caller must not change the value.
+func (t *table) get(key string) ([]byte, error) {
+	t.mu.RLock()
+	found, ok := t.dirty[key]
+	if !ok {
+		found, ok = t.flushing[key]
+	}
+	t.mu.RUnlock()
+	if ok {
+		return found.value, nil
+	}
+	return read(t.db, key)
+}
+
+// scan sees every write that was made before it was called.
+func (t *table) scan(keys span, visit visitor) error {
+	t.flush()
+	return scan(t.db, keys, visit)
+}
+
+// write makes all of the writes visible, and later durable, together.
+func (t *table) write(writes []write) {
+	t.mu.Lock()
+	for _, w := range writes {
+		old, buffered := t.dirty[w.key]
+		if buffered {
+			t.dirtyBytes -= len(w.key) + len(old.value) + cellOverheadBytes
+		}
+		if w.value == nil && old.unstored {
+			delete(t.dirty, w.key)
+			continue
+		}
+		t.dirty[w.key] = cell{value: w.value, unstored: old.unstored || w.creates && !buffered}
+		t.dirtyBytes += len(w.key) + len(w.value) + cellOverheadBytes
+	}
+	full := t.dirtyBytes > maxDirtyBytes
+	t.mu.Unlock()
+	if full {
+		t.flush()
+	}
+}
+
+func (t *table) flush() {
+	t.flushMu.Lock()
+	defer t.flushMu.Unlock()
+	t.mu.Lock()
+	cells := t.dirty
+	if len(cells) == 0 {
+		t.mu.Unlock()
+		return
+	}
+	t.flushing, t.dirty, t.dirtyBytes = cells, make(map[string]cell, len(cells)), 0
+	t.mu.Unlock()
+
+	must(t.db.Update(func(txn *badger.Txn) (err error) {
+		for key, cell := range cells {
+			if cell.value == nil {
+				err = txn.Delete([]byte(key))
+			} else {
+				err = txn.Set([]byte(key), cell.value)
+			}
+			if err != nil {
+				break
+			}
+		}
+		return err
+	}))
+
+	t.mu.Lock()
+	t.flushing = nil
+	t.mu.Unlock()
+}
+
+func (t *table) close() error {
+	t.flush()
+	t.pins.Wait()
+	return t.db.Close()
+}

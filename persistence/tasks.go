@@ -1,0 +1,165 @@
+package persistence
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+)
+
+// Task returns nil for an unknown ID.
+func (s *State) Task(id string) (*reinsv1.Task, error) {
+	record, err := find[reinsv1.TaskRecord](s, taskPrefix+id)
+	if record == nil {
+		return nil, err
+	}
+	return decodeTask(record)
+}
+
+func decodeTask(record *reinsv1.TaskRecord) (*reinsv1.Task, error) {
+	task := &reinsv1.Task{}
+	return task, proto.Unmarshal(record.Task, task)
+}
+
+// Blob decodes one of a task's small blobs.
+func (s *State) Blob(taskID, digest string, into proto.Message) error {
+	s.swap.RLock()
+	defer s.swap.RUnlock()
+	ok, err := load(s.table, blobKey(taskID, digest), into)
+	if err == nil && !ok {
+		return fmt.Errorf("task %s has no blob %s", taskID, digest)
+	}
+	return err
+}
+
+// TaskFilter selects tasks. Its zero value selects all.
+type TaskFilter struct {
+	Project string
+	State   reinsv1.Task_State
+	// Before keeps only the tasks that are older than the one with this ID.
+	Before string
+	Limit  int
+}
+
+// TaskIDs lists tasks, newest first.
+func (s *State) TaskIDs(filter TaskFilter) (ids []string, err error) {
+	keys := span{prefix: taskPrefix, reverse: true}
+	if filter.State != reinsv1.Task_STATE_UNSPECIFIED {
+		keys.prefix = byState(filter.State)
+	} else if filter.Project != "" {
+		keys.prefix = byProject(filter.Project)
+	}
+	if filter.Before != "" {
+		keys.from = keys.prefix + filter.Before
+	}
+	err = s.scan(keys, func(key, project []byte) (bool, error) {
+		if id := string(key[len(keys.prefix):]); id != filter.Before && (filter.Project == "" || filter.Project == string(project)) {
+			ids = append(ids, id)
+		}
+		return filter.Limit == 0 || len(ids) < filter.Limit, nil
+	})
+	return ids, err
+}
+
+// TasksIn lists every task in a state, oldest first.
+func (s *State) TasksIn(state reinsv1.Task_State) ([]string, error) {
+	ids, err := s.TaskIDs(TaskFilter{State: state})
+	slices.Reverse(ids)
+	return ids, err
+}
+
+// DueTasks lists up to limit tasks whose timers are due, earliest first. It reads nothing while none can be.
+// Only one goroutine may call it.
+func (s *State) DueTasks(now time.Time, limit int) (ids []string, err error) {
+	s.mu.Lock()
+	from := s.earliestWake
+	if from > now.UnixMilli() {
+		s.mu.Unlock()
+		return nil, nil
+	}
+	s.earliestWake = math.MaxInt64 // a timer that is stored during the scan lowers it again
+	s.mu.Unlock()
+
+	earliest := int64(math.MaxInt64)
+	err = s.scan(span{prefix: byWakePrefix, from: byWake(from)}, func(key, _ []byte) (bool, error) {
+		key = key[len(byWakePrefix):]
+		wake := int64(binary.BigEndian.Uint64(key))
+		earliest = min(earliest, wake)
+		if wake > now.UnixMilli() {
+			return false, nil
+		}
+		ids = append(ids, string(key[8:]))
+		return len(ids) < limit, nil
+	})
+	if err != nil {
+		earliest = from
+	}
+	s.mu.Lock()
+	s.earliestWake = min(s.earliestWake, earliest)
+	s.mu.Unlock()
+	return ids, err
+}
+
+// waiter is woken once: with a record that it wants, or with nil when the state is replaced.
+type waiter struct {
+	afterVersion uint32
+	woken        chan *reinsv1.TaskRecord
+}
+
+func (w *waiter) wants(record *reinsv1.TaskRecord) bool {
+	return record.Settled || w.afterVersion != 0 && record.Version > w.afterVersion
+}
+
+// Await returns a task once it is settled, or once its version passes afterVersion if that is not zero.
+// It returns nil for an unknown ID.
+func (s *State) Await(ctx context.Context, id string, afterVersion uint32) (*reinsv1.Task, error) {
+	w := &waiter{afterVersion: afterVersion, woken: make(chan *reinsv1.TaskRecord, 1)}
+	s.mu.Lock()
+	s.waiters[id] = append(s.waiters[id], w)
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.dropWaiters(id, func(other *waiter) bool { return other == w })
+	}()
+
+	record, err := find[reinsv1.TaskRecord](s, taskPrefix+id)
+	if record == nil {
+		return nil, err
+	}
+	if !w.wants(record) {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case record = <-w.woken:
+		}
+	}
+	if record == nil {
+		return s.Await(ctx, id, afterVersion)
+	}
+	return decodeTask(record)
+}
+
+func (s *State) wakeWaiters(id string, record *reinsv1.TaskRecord) {
+	s.dropWaiters(id, func(w *waiter) bool {
+		if record != nil && !w.wants(record) {
+			return false
+		}
+		w.woken <- record
+		return true
+	})
+}
+
+func (s *State) dropWaiters(id string, drop func(*waiter) bool) {
+	if left := slices.DeleteFunc(s.waiters[id], drop); len(left) > 0 {
+		s.waiters[id] = left
+	} else {
+		delete(s.waiters, id)
+	}
+}

@@ -1,0 +1,91 @@
+package wire
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"slices"
+
+	"connectrpc.com/connect"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	api "github.com/reins-dev/reins/contracts/reinsv1/reinsv1connect"
+)
+
+const (
+	// MaxRequestBytes leaves room for the longest task text as escaped JSON.
+	MaxRequestBytes = 2 << 20
+	chunkBytes      = 64 << 10
+)
+
+var handlerOptions = connect.WithHandlerOptions(connect.WithReadMaxBytes(MaxRequestBytes), connect.WithCompressMinBytes(16<<10), withSchemaJSON())
+
+func (s *Server) routeAPI() {
+	c := s.conductor
+	unary(s, api.ConductorServiceSubmitTaskProcedure, c.SubmitTask)
+	unary(s, api.ConductorServiceClaimTaskProcedure, c.ClaimTask)
+	unary(s, api.ConductorServiceCancelTaskProcedure, c.CancelTask)
+	unary(s, api.ConductorServiceRetryTaskProcedure, c.RetryTask)
+	unary(s, api.ConductorServiceDecideTaskProcedure, c.DecideTask)
+	unary(s, api.ConductorServiceGetTaskProcedure, c.GetTask)
+	unary(s, api.ConductorServiceWaitTaskProcedure, c.WaitTask)
+	unary(s, api.ConductorServiceListTasksProcedure, c.ListTasks)
+	unary(s, api.ConductorServiceGetTimelineProcedure, c.GetTimeline)
+	unary(s, api.ConductorServiceGetResultProcedure, c.GetResult)
+	unary(s, api.ConductorServiceAddProjectProcedure, c.AddProject)
+	unary(s, api.ConductorServiceSetProjectProcedure, c.SetProject)
+	unary(s, api.ConductorServiceListProjectsProcedure, c.ListProjects)
+	unary(s, api.ConductorServiceCreateTokenProcedure, c.CreateToken)
+	unary(s, api.ConductorServiceListTokensProcedure, c.ListTokens)
+	unary(s, api.ConductorServiceRevokeTokenProcedure, c.RevokeToken)
+	unary(s, api.ConductorServiceGetStatusProcedure, c.GetStatus)
+	unary(s, api.ConductorServiceStopNodeProcedure, c.StopNode)
+	chunked(s, api.ConductorServiceReadDiffProcedure, c.ReadDiff)
+	chunked(s, api.ConductorServiceReadTreeProcedure, c.ReadTree)
+	chunked(s, api.ConductorServiceReadEvidenceProcedure, c.ReadEvidence)
+	stream(s, api.ConductorServiceStreamActivityProcedure,
+		func(ctx context.Context, request *reinsv1.StreamActivityRequest, out *connect.ServerStream[reinsv1.StreamActivityResponse]) error {
+			return c.StreamActivity(ctx, callerOf(ctx), request, func(activity []*reinsv1.Activity) error {
+				return out.Send(&reinsv1.StreamActivityResponse{Activity: activity})
+			})
+		})
+}
+
+func unary[Request, Response any](s *Server, procedure string, useCase func(context.Context, *reinsv1.Token, *Request) (*Response, error)) {
+	s.mux.Handle(procedure, connect.NewUnaryHandlerSimple(procedure, func(ctx context.Context, request *Request) (*Response, error) {
+		response, err := useCase(ctx, callerOf(ctx), request)
+		if err != nil {
+			return nil, s.coded(ctx, err)
+		}
+		return response, nil
+	}, handlerOptions))
+}
+
+func stream[Request, Response any](s *Server, procedure string, serve func(context.Context, *Request, *connect.ServerStream[Response]) error) {
+	s.mux.Handle(procedure, connect.NewServerStreamHandlerSimple(procedure, func(ctx context.Context, request *Request, out *connect.ServerStream[Response]) error {
+		return s.coded(ctx, serve(ctx, request, out))
+	}, handlerOptions))
+}
+
+func chunked[Request any](s *Server, procedure string, useCase func(context.Context, *reinsv1.Token, *Request, io.Writer) error) {
+	stream(s, procedure, func(ctx context.Context, request *Request, out *connect.ServerStream[reinsv1.Chunk]) error {
+		buffered := bufio.NewWriterSize(chunkWriter{out}, chunkBytes)
+		if err := useCase(ctx, callerOf(ctx), request, buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+}
+
+type chunkWriter struct {
+	out *connect.ServerStream[reinsv1.Chunk]
+}
+
+func (w chunkWriter) Write(data []byte) (int, error) {
+	for chunk := range slices.Chunk(data, chunkBytes) {
+		if err := w.out.Send(&reinsv1.Chunk{Data: chunk}); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}

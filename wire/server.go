@@ -1,0 +1,93 @@
+// Package wire speaks the protocols: Connect (which also serves gRPC) and websockets. It holds no rule.
+package wire
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+
+	"connectrpc.com/connect"
+
+	"github.com/reins-dev/reins/conductor"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// Server is a node's HTTP handler. Every request needs a token.
+type Server struct {
+	conductor *conductor.Conductor
+	log       *slog.Logger
+	mux       *http.ServeMux
+	// requests counts the handlers that run. http.Server.Shutdown does not wait for websockets.
+	requests sync.WaitGroup
+	// subscribers holds one element for each open event stream.
+	subscribers chan struct{}
+}
+
+type callerKey struct{}
+
+// NewServer routes the API to a Conductor.
+func NewServer(c *conductor.Conductor, log *slog.Logger) *Server {
+	s := &Server{conductor: c, log: log, mux: http.NewServeMux(), subscribers: make(chan struct{}, MaxSubscribers)}
+	s.routeAPI()
+	s.mux.HandleFunc("GET /v1/events", s.serveEvents)
+	return s
+}
+
+// ServeHTTP authenticates before it reads a body or upgrades a connection.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.requests.Add(1)
+	defer s.requests.Done()
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		secret = ""
+	}
+	caller, err := s.conductor.Authenticate(strings.TrimSpace(secret))
+	if err != nil {
+		s.refuse(w, r, err)
+		return
+	}
+	s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+}
+
+// Wait returns when no handler runs. Stop the listener and end the requests' context first.
+func (s *Server) Wait() { s.requests.Wait() }
+
+func callerOf(ctx context.Context) *reinsv1.Token { return ctx.Value(callerKey{}).(*reinsv1.Token) }
+
+var errorWriter = connect.NewErrorWriter()
+
+func (s *Server) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	_ = errorWriter.Write(w, r, s.coded(r.Context(), err)) // the caller has gone
+}
+
+var codes = map[problem.Kind]connect.Code{
+	problem.Internal:        connect.CodeInternal,
+	problem.Invalid:         connect.CodeInvalidArgument,
+	problem.NotFound:        connect.CodeNotFound,
+	problem.Conflict:        connect.CodeFailedPrecondition,
+	problem.Unauthenticated: connect.CodeUnauthenticated,
+	problem.Denied:          connect.CodePermissionDenied,
+	problem.Busy:            connect.CodeResourceExhausted,
+	problem.Unavailable:     connect.CodeUnavailable,
+}
+
+// coded gives an error its protocol code.
+func (s *Server) coded(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil { // whatever failed, it failed because the caller left or the node is stopping
+		if err = context.Cause(ctx); errors.Is(err, ctx.Err()) {
+			return err
+		}
+	}
+	kind := problem.KindOf(err)
+	if kind == problem.Internal {
+		s.log.Error("a request failed", "error", err)
+	}
+	return connect.NewError(codes[kind], err)
+}
