@@ -3,9 +3,33 @@
 package gateway
 
 import (
+	"context"
 	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/internal/redact"
+)
+
+const (
+	// MaxRequestBytes bounds a request, as Anthropic's API does.
+	MaxRequestBytes = 32 << 20
+	// MaxRequests bounds the requests in flight. Further ones are told to try again.
+	MaxRequests = 64
+
+	// A credential shorter than this is a placeholder such as "none". Masking it in a model's answers would damage code.
+	minLongSecretBytes = 8
+
+	runIsOver = "the run is over"
 )
 
 // Options configure a Gateway. The callbacks may be nil. They run one at a time, and may call every method but Close.
@@ -21,16 +45,12 @@ type Options struct {
 	OnStop func(Stop)
 }
 
-// Price is what a model costs, in USD per million tokens.
-type Price struct {
-	Input  float64 `json:"input"  yaml:"input"`
-	Output float64 `json:"output" yaml:"output"`
-}
-
 // Usage counts the tokens of one request. The four kinds of input do not overlap.
 type Usage struct {
 	Input, CacheRead, CacheWrite, CacheWrite1h, Output int64
 }
+
+func (u Usage) allInput() int64 { return u.Input + u.CacheRead + u.CacheWrite + u.CacheWrite1h }
 
 // Charge is what one request cost.
 type Charge struct {
@@ -43,7 +63,13 @@ type Charge struct {
 }
 
 // String describes the charge on one line.
-func (c Charge) String() string { return c.Model }
+func (c Charge) String() string {
+	if c.Estimated {
+		return fmt.Sprintf("%s: no final usage, so the reservation of %s is charged", c.Model, contracts.FormatUSD(c.MicroUSD))
+	}
+	return fmt.Sprintf("%s: %d tokens in (%d cached), %d out, %s",
+		c.Model, c.Usage.allInput(), c.Usage.CacheRead, c.Usage.Output, contracts.FormatUSD(c.MicroUSD))
+}
 
 // Stop says why a run cannot go on.
 type Stop struct {
@@ -55,26 +81,163 @@ type Stop struct {
 }
 
 // Gateway is the http.Handler that an agent takes for its model API. It serves one run.
-type Gateway struct{ token string }
+type Gateway struct {
+	options   Options
+	token     string
+	ledger    *ledger
+	transport *http.Transport
+	// secrets masks the real credential in errors and headers, and longSecrets in answers.
+	secrets, longSecrets *redact.Redactor
+
+	telling          sync.Mutex // held while a callback runs
+	stopped, failure atomic.Pointer[Stop]
+	operatorPriced   atomic.Bool
+
+	alive   context.Context
+	cancel  context.CancelFunc
+	closing sync.RWMutex // each request holds it for reading, so that Close can wait for them all
+	slots   chan struct{}
+}
 
 // New returns a Gateway with a fresh token. Close it after use.
-func New(Options) *Gateway { return &Gateway{token: rand.Text()} }
+func New(options Options) *Gateway {
+	if options.OnCharge == nil {
+		options.OnCharge = func(Charge) {}
+	}
+	if options.OnStop == nil {
+		options.OnStop = func(Stop) {}
+	}
+	g := &Gateway{
+		options: options, token: "reins-run-" + rand.Text(), ledger: newLedger(options.LimitMicroUSD),
+		transport: http.DefaultTransport.(*http.Transport).Clone(), slots: make(chan struct{}, MaxRequests),
+	}
+	secrets := []string{options.Upstream.APIKey, options.Upstream.AuthToken}
+	g.secrets = redact.New(secrets...)
+	g.longSecrets = redact.New(slices.DeleteFunc(secrets, func(s string) bool { return len(s) < minLongSecretBytes })...)
+	g.alive, g.cancel = context.WithCancel(context.Background())
+	return g
+}
 
 // Token is the agent's key. It works only at this gateway, and only until Close.
 func (g *Gateway) Token() string { return g.token }
 
 // Spent returns the micro-dollars charged so far.
-func (g *Gateway) Spent() int64 { return 0 }
+func (g *Gateway) Spent() int64 { return g.ledger.total().micro() }
 
 // Settle returns the cost that counts, given the agent's own figure: the higher one, unless the operator set the price.
-func (g *Gateway) Settle(reportedMicroUSD int64) int64 { return reportedMicroUSD }
+func (g *Gateway) Settle(reportedMicroUSD int64) int64 {
+	if g.operatorPriced.Load() {
+		return g.Spent()
+	}
+	return max(g.Spent(), reportedMicroUSD)
+}
 
-// Failure returns what the provider said if the last request failed, or nil.
-func (g *Gateway) Failure() *Stop { return nil }
+// Failure returns why the last request failed, or nil if it did not. It names the reason when the agent then gives up:
+// credentials, rate_limited, setup (a redirect), budget (an answer cut to fit the limit), or else agent_error.
+func (g *Gateway) Failure() *Stop { return g.failure.Load() }
 
 // Close ends the token and every request. Those in flight are charged their reservation before it returns.
-func (g *Gateway) Close() {}
+func (g *Gateway) Close() {
+	g.cancel()
+	g.closing.Lock()
+	defer g.closing.Unlock()
+	g.transport.CloseIdleConnections()
+}
 
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	http.Error(w, "the gateway admits no request yet", http.StatusNotImplemented)
+func (g *Gateway) limited() bool { return g.options.LimitMicroUSD != 0 }
+
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.closing.RLock()
+	defer g.closing.RUnlock()
+	switch {
+	case g.alive.Err() != nil:
+		refuse(w, http.StatusUnauthorized, runIsOver)
+		return
+	case !g.authorized(r):
+		refuse(w, http.StatusUnauthorized, "this is not the run's token; send the value of ANTHROPIC_API_KEY")
+		return
+	case r.Method != http.MethodPost || r.URL.Path != messagesPath && r.URL.Path != countPath:
+		refuse(w, http.StatusNotFound, "the gateway serves only POST "+messagesPath+" and "+countPath)
+		return
+	case g.refuseIfStopped(w):
+		return
+	}
+	select {
+	case g.slots <- struct{}{}:
+		defer func() { <-g.slots }()
+	default:
+		refuse(w, http.StatusTooManyRequests, fmt.Sprintf("%d requests are in flight already; try again when one has ended", MaxRequests))
+		return
+	}
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(g.alive, func() {
+		cancel()
+		// An agent that has stopped sending or reading would otherwise hold Close up.
+		connection := http.NewResponseController(w)
+		_, _ = connection.SetReadDeadline(time.Now()), connection.SetWriteDeadline(time.Now())
+	})()
+	g.serve(w, r.WithContext(ctx))
+}
+
+func (g *Gateway) authorized(r *http.Request) bool {
+	is := func(header, want string) bool {
+		return subtle.ConstantTimeCompare([]byte(r.Header.Get(header)), []byte(want)) == 1
+	}
+	return is("X-Api-Key", g.token) || is("Authorization", "Bearer "+g.token)
+}
+
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxRequestBytes))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("a request may hold at most %d MiB", MaxRequestBytes>>20))
+		return
+	}
+	var parsed *request
+	if err == nil {
+		parsed, err = parseMessages(body, strings.Join(r.Header.Values("Anthropic-Beta"), ","))
+	}
+	switch {
+	case err != nil:
+		refuse(w, http.StatusBadRequest, err.Error())
+	case r.URL.Path == countPath:
+		g.passCount(w, r, body)
+	case parsed.maxOutput < 0:
+		refuse(w, http.StatusBadRequest, "max_tokens is required")
+	default:
+		g.message(w, r, parsed, body)
+	}
+}
+
+func (g *Gateway) passCount(w http.ResponseWriter, r *http.Request, body []byte) {
+	response, err := g.send(r.Context(), r, countPath, body)
+	if err != nil {
+		refuse(w, http.StatusBadGateway, g.unreachable(err))
+		return
+	}
+	defer response.Body.Close()
+	g.passSmall(w, response, g.readSmall(response))
+}
+
+func (g *Gateway) unreachable(err error) string {
+	return g.secrets.String(fmt.Sprintf("no answer from the model provider (%v); check ANTHROPIC_BASE_URL and the network", err))
+}
+
+// stopAndRefuse ends the run because of this request.
+func (g *Gateway) stopAndRefuse(w http.ResponseWriter, stop Stop) {
+	g.telling.Lock()
+	if g.stopped.CompareAndSwap(nil, &stop) {
+		g.options.OnStop(stop)
+	}
+	g.telling.Unlock()
+	g.refuseIfStopped(w)
+}
+
+func (g *Gateway) refuseIfStopped(w http.ResponseWriter) bool {
+	stop := g.stopped.Load()
+	if stop != nil {
+		refuse(w, http.StatusPaymentRequired, stop.Message)
+	}
+	return stop != nil
 }

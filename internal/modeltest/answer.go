@@ -1,0 +1,121 @@
+package modeltest
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+)
+
+type object = map[string]any
+
+// answer is a turn as it is sent.
+type answer struct {
+	Turn
+	number    int
+	usage     Usage
+	truncated bool // the output met max_tokens
+}
+
+func (a answer) content() []object {
+	blocks := []object{}
+	if a.Text != "" {
+		blocks = append(blocks, object{"type": "text", "text": a.Text})
+	}
+	for i, call := range a.Calls {
+		blocks = append(blocks, object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d_%d", a.number, i), "name": call.Tool, "input": call.Input})
+	}
+	return blocks
+}
+
+func (a answer) stopReason() string {
+	switch {
+	case a.truncated:
+		return "max_tokens"
+	case len(a.Calls) > 0:
+		return "tool_use"
+	default:
+		return "end_turn"
+	}
+}
+
+func (a answer) reported(usage object) object {
+	if a.NoUsage {
+		return object{}
+	}
+	return usage
+}
+
+func (a answer) message(content []object, stopReason any, output int64) object {
+	return object{
+		"id": fmt.Sprintf("msg_%d", a.number), "type": "message", "role": "assistant", "model": a.Model,
+		"content": content, "stop_reason": stopReason, "stop_sequence": nil,
+		"usage": a.reported(object{
+			"input_tokens": a.usage.Input, "output_tokens": output, "cache_read_input_tokens": a.usage.CacheRead,
+			"cache_creation_input_tokens": a.usage.CacheWrite + a.usage.CacheWrite1h,
+			"cache_creation":              object{"ephemeral_5m_input_tokens": a.usage.CacheWrite, "ephemeral_1h_input_tokens": a.usage.CacheWrite1h},
+		}),
+	}
+}
+
+func (a answer) whole(w http.ResponseWriter) {
+	if a.Cut {
+		panic(http.ErrAbortHandler)
+	}
+	reply(w, http.StatusOK, a.message(a.content(), a.stopReason(), a.usage.Output))
+}
+
+func (a answer) stream(ctx context.Context, w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(kind string, event object) {
+		event["type"] = kind
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encode(event))
+		_ = http.NewResponseController(w).Flush() // a client may leave at any time
+	}
+	// As in the real API, the first event's output count is only a placeholder.
+	send("message_start", object{"message": a.message([]object{}, nil, min(1, a.usage.Output))})
+	for i, block := range a.content() {
+		empty, delta := maps.Clone(block), object{"type": "text_delta", "text": block["text"]}
+		if block["type"] == "text" {
+			empty["text"] = ""
+		} else {
+			empty["input"], delta = object{}, object{"type": "input_json_delta", "partial_json": string(encode(block["input"]))}
+		}
+		send("content_block_start", object{"index": i, "content_block": empty})
+		send("content_block_delta", object{"index": i, "delta": delta})
+		send("content_block_stop", object{"index": i})
+	}
+	if !released(ctx, a.Stall) || a.Cut {
+		panic(http.ErrAbortHandler)
+	}
+	send("message_delta", object{
+		"delta": object{"stop_reason": a.stopReason(), "stop_sequence": nil},
+		"usage": a.reported(object{"output_tokens": a.usage.Output}),
+	})
+	send("message_stop", object{})
+}
+
+var errorTypes = map[int]string{
+	400: "invalid_request_error", 401: "authentication_error", 402: "billing_error", 403: "permission_error",
+	404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error",
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	reply(w, status, object{"type": "error", "error": object{"type": cmp.Or(errorTypes[status], "api_error"), "message": message}})
+}
+
+func reply(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(encode(body)) // a client may leave at any time
+}
+
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("the script holds a value that is not JSON: %v", err))
+	}
+	return data
+}
