@@ -29,10 +29,10 @@ export REINS_DATA=$demo/data
 if "$reins" status >/dev/null 2>&1; then
 	"$reins" stop >/dev/null
 fi
-rm -rf "$demo/data" "$demo/project"
+rm -rf "$demo/data" "$demo/slug"
 
-cp -R "$here/project" "$demo/project"
-cd "$demo/project"
+cp -R "$here/slug" "$demo/slug"
+cd "$demo/slug"
 demo_git() {
 	GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git -c user.name=demo -c user.email=demo@example.invalid \
 		-c init.defaultBranch=main "$@"

@@ -2,8 +2,8 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"io"
 	"iter"
 	"net/http"
 	"net/url"
@@ -85,17 +85,6 @@ func (c *Client) readEvents(ctx context.Context, options EventOptions, take func
 	}
 }
 
-var handshakeCodes = map[int]connect.Code{
-	http.StatusBadRequest:         connect.CodeInvalidArgument,
-	http.StatusUnauthorized:       connect.CodeUnauthenticated,
-	http.StatusForbidden:          connect.CodePermissionDenied,
-	http.StatusNotFound:           connect.CodeNotFound,
-	http.StatusTooManyRequests:    connect.CodeResourceExhausted,
-	http.StatusBadGateway:         connect.CodeUnavailable,
-	http.StatusServiceUnavailable: connect.CodeUnavailable,
-	http.StatusGatewayTimeout:     connect.CodeUnavailable,
-}
-
 func (l *link) dialEvents(ctx context.Context, options EventOptions) (*websocket.Conn, error) {
 	target, err := l.resolve("/v1/events")
 	if err != nil {
@@ -114,10 +103,21 @@ func (l *link) dialEvents(ctx context.Context, options EventOptions) (*websocket
 	if err == nil {
 		return conn, nil
 	}
-	body, _ := io.ReadAll(response.Body) // the dialer has kept only its start, in memory
-	code, known := handshakeCodes[response.StatusCode]
-	if !known {
-		return nil, connect.NewError(connect.CodeUnknown, errors.New(response.Status))
+	return nil, handshakeError(response)
+}
+
+// handshakeError reads the node's refusal, which has the form of a Connect error. Anything else is a proxy's.
+func handshakeError(response *http.Response) error {
+	var refusal struct {
+		Code    connect.Code `json:"code"`
+		Message string       `json:"message"`
 	}
-	return nil, connect.NewWireError(code, errors.New(strings.TrimSpace(string(body))))
+	switch err := json.NewDecoder(response.Body).Decode(&refusal); {
+	case err == nil && refusal.Code != 0:
+		return connect.NewWireError(refusal.Code, errors.New(refusal.Message))
+	case response.StatusCode >= http.StatusBadGateway:
+		return connect.NewError(connect.CodeUnavailable, errors.New(response.Status))
+	default:
+		return connect.NewError(connect.CodeUnknown, errors.New(response.Status))
+	}
 }

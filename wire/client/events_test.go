@@ -2,10 +2,12 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 	"testing"
 
+	"connectrpc.com/connect"
 	"github.com/gorilla/websocket"
 	"github.com/stretchr/testify/require"
 
@@ -19,7 +21,7 @@ import (
 func twoEvents(hold bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer secret" {
-			http.Error(w, "unknown token", http.StatusUnauthorized)
+			_ = connect.NewErrorWriter().Write(w, r, connect.NewError(connect.CodeUnauthenticated, errors.New("unknown token")))
 			return
 		}
 		conn, err := new(websocket.Upgrader).Upgrade(w, r, nil)

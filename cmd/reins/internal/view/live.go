@@ -178,7 +178,7 @@ func (l *Live) Activity(activity *reinsv1.Activity) {
 	words := text.Line(activity.Text)
 	switch activity.Kind {
 	case "phase":
-		v.line(clock, v.paint(bold, "▸ "+text.Line(activity.Phase)), v.paint(faint, when(words != activity.Phase, words)))
+		v.line(clock, v.paint(bold, "▸ "+text.Line(activity.Phase))+when(words != "", ": "+words))
 	case "output", "message":
 		look := faint
 		if activity.Kind == "message" {

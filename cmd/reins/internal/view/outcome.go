@@ -26,7 +26,7 @@ func (v *View) Started(verb string, task *reinsv1.Task) {
 	if task.State == reinsv1.Task_DELIVERING || task.State == reinsv1.Task_WAITING_TOOL {
 		return // no agent will run
 	}
-	v.line(v.paint(faint, text.Line(fmt.Sprintf("Agent %s works on %s from %s.", task.Agent, task.Project, base(task)))))
+	v.line(v.paint(faint, text.Line(fmt.Sprintf("Project %s, from %s, with the agent %s.", task.Project, base(task), task.Agent))))
 	v.line(v.paint(faint, "Limits: "+limits(task.Terms)+"."))
 }
 

@@ -116,7 +116,7 @@ func TestAnUncheckedOrHugeChangeSaysSo(t *testing.T) {
 func TestSubmissionStatesTheMostThatCanBeSpent(t *testing.T) {
 	v, out := newView(0)
 	v.Started("Submitted", inReview().Task)
-	require.Contains(t, out.String(), "3 attempts of up to $5.00, 200 tool calls, 30m; at most $15.00 in all")
+	require.Contains(t, out.String(), "3 attempts, each up to $5.00, 200 tool calls, 30m; at most $15.00 in all")
 }
 
 func TestTheStatusLineSetsUseAgainstTheBudgetAndNeverWraps(t *testing.T) {

@@ -90,7 +90,7 @@ func limits(terms *reinsv1.Terms) string {
 	}
 	words := Count(terms.GetAttempts(), "attempt")
 	if len(each) > 0 {
-		words += " of up to " + strings.Join(each, ", ")
+		words += ", each up to " + strings.Join(each, ", ")
 	}
 	if microUSD == 0 {
 		return words + "; no cost limit"

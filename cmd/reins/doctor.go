@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/reins-dev/reins/cmd/reins/internal/view"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/governance"
+	"github.com/reins-dev/reins/harness"
+	"github.com/reins-dev/reins/internal/local"
+	"github.com/reins-dev/reins/wire/client"
+)
+
+// minFreeBytes is room for the state store, a mirror and a few workspaces.
+const minFreeBytes = 1 << 30
+
+const loginNote = "Reins takes API keys and company gateways. It never uses a subscription login, which Anthropic's terms forbid it to relay."
+
+func (a *app) doctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "doctor", Short: "Check that a task can run here, and say how to fix what is missing",
+		Long: `Check the repository, reins.yaml, git, the sandbox, the agent, its credential, the disk and the node.
+With REINS_ADDR set, agents run elsewhere, so this machine's own checks are left out.
+
+` + loginNote,
+		Args: namedArgs,
+	}
+	agent := command.Flags().String("agent", "", "check the agent `NAME` (default: the one in reins.yaml)")
+	command.RunE = a.verb(func(ctx context.Context, _ []string) error {
+		checks := a.diagnose(ctx, *agent)
+		if ctx.Err() != nil {
+			return context.Canceled
+		}
+		healthy := !slices.ContainsFunc(checks, func(check view.Check) bool { return !check.OK })
+		err := a.print(object{"ok": healthy, "checks": checks, "notes": []string{loginNote}}, func() {
+			a.out.Checks(checks)
+			a.out.Say("\n%s", loginNote)
+		})
+		if err == nil && !healthy {
+			return exitFailed
+		}
+		return err
+	})
+	return command
+}
+
+func (a *app) diagnose(ctx context.Context, agentName string) []view.Check {
+	var head string
+	here, err := currentCheckout(ctx)
+	if err == nil {
+		head, err = here.head(ctx)
+	}
+	checks := []view.Check{finding("repository", fmt.Sprintf("%s, at %s", here, head), err)}
+	settings, agent := a.checkSettings(ctx, here, agentName)
+	if here != "" || !settings.OK {
+		checks = append(checks, settings)
+	}
+	if !a.remote() {
+		for _, check := range harness.Doctor(ctx, a.environ, agent) {
+			checks = append(checks, view.Check(check))
+		}
+		checks = append(checks, a.checkDisk())
+	}
+	return append(checks, a.checkNode(ctx))
+}
+
+// finding is a check that passes unless there is an error, whose message holds its own cure.
+func finding(name, detail string, err error) view.Check {
+	if err != nil {
+		return view.Check{Name: name, Detail: err.Error()}
+	}
+	return view.Check{Name: name, OK: true, Detail: detail}
+}
+
+// checkSettings also returns the agent that a task would get, or nil if that cannot be told.
+func (a *app) checkSettings(ctx context.Context, here checkout, agentName string) (view.Check, *reinsv1.Agent) {
+	data, err := "", fs.ErrNotExist
+	if here != "" {
+		data, err = a.readInput(ctx, governance.SettingsFile, filepath.Join(string(here), governance.SettingsFile), governance.MaxSettingsBytes)
+	}
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
+		return finding(governance.SettingsFile, "", err), nil
+	}
+	settings, err := governance.ParseSettings([]byte(data))
+	if err != nil {
+		return finding(governance.SettingsFile, "", err), nil
+	}
+	plan, terms, err := settings.Resolve(governance.Overrides{Agent: agentName})
+	if err != nil {
+		return finding(governance.SettingsFile, "", err), nil
+	}
+	check := finding(governance.SettingsFile, fmt.Sprintf("agent %s, %s", plan.Agent.Name, view.Count(len(plan.Validators), "validator")), nil)
+	switch {
+	case missing:
+		check.Detail, check.Cure = "there is none, so nothing would validate or deliver a change", "write one with `reins init`"
+	case len(plan.Validators) == 0:
+		check.Cure = "add `validators`, or nothing checks an agent's change"
+	case terms.Delivery == "":
+		check.Cure = "add `delivery: branch`, or an approved change has nowhere to go"
+	default:
+		check.Detail += ", delivery " + terms.Delivery
+	}
+	return check, plan.Agent
+}
+
+func (a *app) checkDisk() view.Check {
+	dir, err := local.DataDir(a.getenv)
+	if err != nil {
+		return finding("disk", "", err)
+	}
+	// The data folder need not exist yet.
+	var disk unix.Statfs_t
+	existing := dir
+	for err = unix.Statfs(existing, &disk); errors.Is(err, fs.ErrNotExist); err = unix.Statfs(existing, &disk) {
+		existing = filepath.Dir(existing)
+	}
+	if err == nil {
+		err = unix.Access(existing, unix.W_OK|unix.X_OK)
+	}
+	if err != nil {
+		return view.Check{Name: "disk", Detail: fmt.Sprintf("cannot write to %s: %v", dir, err), Cure: "set REINS_DATA to a folder that you can write to"}
+	}
+	free := disk.Bavail * uint64(disk.Bsize)
+	check := view.Check{Name: "disk", OK: free >= minFreeBytes, Detail: fmt.Sprintf("%.1f GiB free for %s", float64(free)/(1<<30), dir)}
+	if !check.OK {
+		check.Cure = fmt.Sprintf("free at least %d GiB, or set REINS_DATA to a folder on another disk", minFreeBytes>>30)
+	}
+	return check
+}
+
+func (a *app) checkNode(ctx context.Context) view.Check {
+	if dir, _ := local.DataDir(a.getenv); !a.remote() && (dir == "" || !local.Running(dir)) {
+		return finding("node", "none is running; `reins run` starts one", nil)
+	}
+	node, err := a.connect(ctx, client.WithPatience(0))
+	if err != nil {
+		return finding("node", "", err)
+	}
+	defer node.Close()
+	status, err := call(ctx, node.GetStatus, &reinsv1.GetStatusRequest{})
+	check := finding("node", fmt.Sprintf("%s answers, and knows you as %s", node.address, status.GetPrincipal()), err)
+	if check.OK && !a.remote() {
+		check.Detail += "\nit has the environment that it started with: after changing a key, run `reins stop`"
+		if status.Version != buildVersion() {
+			check.Cure = fmt.Sprintf("it is version %s and this is %s: run `reins stop`, and the next `reins run` starts this one", status.Version, buildVersion())
+		}
+	}
+	return check
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+)
+
+func (a *app) reviseCommand() *cobra.Command {
+	request := &reinsv1.DecideTaskRequest{Decision: reinsv1.DecisionRevise}
+	command := &cobra.Command{
+		Use: "revise TASK", Short: "Send a task back to its agent with a comment, or answer its question",
+		Example: `  reins revise TASK --comment "keep the old function name"`,
+		Args: cobra.MatchAll(namedArgs, func(*cobra.Command, []string) error {
+			if strings.TrimSpace(request.Comment) == "" {
+				return errors.New("--comment is missing: it tells the agent what to do next")
+			}
+			return nil
+		}),
+		ValidArgsFunction: a.completeTasks(reinsv1.Task_WAITING_HUMAN, reinsv1.Task_BLOCKED,
+			reinsv1.Task_DONE, reinsv1.Task_FAILED, reinsv1.Task_REJECTED, reinsv1.Task_CANCELED),
+	}
+	decisionFlags(command, request, "`TEXT` for the agent: what to change, or your answer (required)")
+	freshFlag(command, &request.Fresh)
+	detach := detachFlag(command)
+	command.RunE = a.nodeVerb(func(ctx context.Context, node *connection, args []string) error {
+		request.TaskId = args[0]
+		response, err := call(ctx, node.DecideTask, request)
+		if err != nil {
+			return err
+		}
+		return a.launched(ctx, node, "Revising", response, *detach)
+	})
+	return command
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+func (a *app) taskCommand() *cobra.Command {
+	return group("task", "Look at tasks, and steer them",
+		a.taskListCommand(), a.taskShowCommand(), a.taskWaitCommand(), a.taskLogsCommand(), a.taskDiffCommand(),
+		a.taskCheckoutCommand(), a.taskClaimCommand(), a.taskCancelCommand(), a.taskRetryCommand())
+}
+
+// lookUp returns the task that an ID names. If that is a run's ID, it returns the run too.
+func (c *connection) lookUp(ctx context.Context, id string) (*reinsv1.Task, *reinsv1.Run, error) {
+	response, err := call(ctx, c.GetTask, &reinsv1.GetTaskRequest{TaskId: reinsv1.TaskID(id)})
+	if err != nil {
+		return nil, nil, err
+	}
+	task := response.Task
+	run := task.FindRun(id)
+	if run == nil && id != task.Id {
+		return nil, nil, problem.NotFound.Errorf("there is no run %s: `reins task show %s` lists the task's runs", id, task.Id)
+	}
+	return task, run, nil
+}
+
+// sealedRun returns the run that an ID names, or a task's last run, once it has ended.
+func (c *connection) sealedRun(ctx context.Context, id string) (*reinsv1.Run, error) {
+	task, run, err := c.lookUp(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if run == nil {
+		run = task.LastRun()
+	}
+	switch run {
+	case nil:
+		return nil, problem.Conflict.Errorf("task %s is %s, and has had no run: `reins task show %[1]s` says more", task.Id, task.State)
+	case task.Unsealed():
+		return nil, problem.Conflict.Errorf("run %s has not ended yet: wait for it with `reins task wait %s`", run.Id, task.Id)
+	}
+	return run, nil
+}

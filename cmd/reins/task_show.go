@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+)
+
+func (a *app) taskShowCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "show TASK", Aliases: []string{"view"}, Short: "Show a task with its runs, validators and decisions",
+		Args: namedArgs, ValidArgsFunction: a.completeTasks(),
+	}
+	withTimeline := command.Flags().Bool("timeline", false, "add every event of the task")
+	command.RunE = a.nodeVerb(func(ctx context.Context, node *connection, args []string) error {
+		found, err := call(ctx, node.GetTask, &reinsv1.GetTaskRequest{TaskId: reinsv1.TaskID(args[0])})
+		if err != nil {
+			return err
+		}
+		document := message{Message: withDelivery(found.Task)}
+		var timeline *reinsv1.GetTimelineResponse
+		if *withTimeline {
+			if timeline, err = call(ctx, node.GetTimeline, &reinsv1.GetTimelineRequest{TaskId: found.Task.Id}); err != nil {
+				return err
+			}
+			document.extra = object{"timeline": messages(timeline.Events)}
+		}
+		return a.print(document, func() { a.out.Task(a.report(ctx, node, found.Task), found.Text, timeline.GetEvents()) })
+	})
+	return command
+}
