@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,9 +18,6 @@ import (
 	"github.com/reins-dev/reins/internal/problem"
 )
 
-// cureNode follows a cure that takes effect only in a new node.
-const cureNode = "A node reads its environment when it starts: set that where it starts, run `reins stop`, and run again"
-
 // check refuses, before there is a workspace or any spend, a run that may not or cannot go ahead.
 func (r *run) check(ctx context.Context) (err error) {
 	// The sandbox is tried meanwhile, since compiling the package's constraints takes as long.
@@ -30,7 +28,7 @@ func (r *run) check(ctx context.Context) (err error) {
 	unavailable := <-probed
 	if violation != nil {
 		r.deny(rule, violation.Error())
-		return fail(reinsv1.ReasonPolicy, "the context package was refused: %v. Retry the task to have a new one made", violation)
+		return fail(reinsv1.ReasonPolicy, "the context package was refused: %v", violation)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -56,7 +54,7 @@ func (r *run) check(ctx context.Context) (err error) {
 	}
 	if r.adapter.Metered() {
 		if r.upstream, err = gateway.UpstreamFromEnv(r.environ.get); err != nil {
-			return fail(reinsv1.ReasonCredentials, "%v. %s", err, cureNode)
+			return fail(reinsv1.ReasonCredentials, "%v", err)
 		}
 	}
 	return nil
@@ -65,10 +63,10 @@ func (r *run) check(ctx context.Context) (err error) {
 // authorize returns the rule that a package breaks, and how.
 func authorize(pkg *reinsv1.ContextPackage) (rule string, violation error) {
 	if err := contracts.Validate(pkg); err != nil {
-		return "schema", err
+		return "schema", fmt.Errorf("%w; retry the task to have a new one made", err)
 	}
 	if sum, err := contracts.ContextDigest(pkg); err != nil || sum != pkg.Digest {
-		return "digest", errors.New("its digest does not match its content")
+		return "digest", errors.New("its digest does not match its content; retry the task to have a new one made")
 	}
 	return "identity", governance.CheckIdentity(pkg, time.Now())
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
@@ -47,17 +48,17 @@ func Doctor(ctx context.Context, variables []string, agent *reinsv1.Agent) []Che
 		return checks
 	}
 	if _, err := gateway.UpstreamFromEnv(env.get); err != nil {
-		failed := failedCheck("credential", err)
-		failed.Cure += ". " + cureNode
-		return append(checks, failed)
+		return append(checks, failedCheck("credential", err))
 	}
 	return append(checks, Check{Name: "credential", OK: true, Detail: "a model credential is set; no sandbox sees it"})
 }
 
-// failedCheck splits an error that gives its cause, a colon, and its cure.
+var beforeCure = regexp.MustCompile(`[:;] `)
+
+// failedCheck splits an error that gives its cause and then its cure.
 func failedCheck(name string, err error) Check {
-	cause, cure, _ := strings.Cut(err.Error(), ": ")
-	return Check{Name: name, Detail: cause, Cure: cmp.Or(cure, cause)}
+	parts := beforeCure.Split(err.Error(), 2)
+	return Check{Name: name, Detail: parts[0], Cure: parts[len(parts)-1]}
 }
 
 func checkGit(ctx context.Context) Check {

@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/spf13/pflag"
 
 	"github.com/reins-dev/reins/contracts"
@@ -19,6 +18,7 @@ import (
 	"github.com/reins-dev/reins/harness/toolgate"
 	"github.com/reins-dev/reins/harness/workspace"
 	"github.com/reins-dev/reins/internal/problem"
+	"github.com/reins-dev/reins/internal/strictyaml"
 	"github.com/reins-dev/reins/internal/text"
 )
 
@@ -123,10 +123,10 @@ func (j *job) load(packageFile, configFile, out string) error {
 	if configFile != "" {
 		data, err := os.ReadFile(configFile)
 		if err == nil {
-			err = yaml.UnmarshalWithOptions(data, &j.config, yaml.Strict())
+			err = strictyaml.Decode(configFile, data, &j.config)
 		}
 		if err != nil {
-			return fmt.Errorf("read the config %s: %w", configFile, err)
+			return fmt.Errorf("read the config: %w", err)
 		}
 	}
 	if j.caches == "" {

@@ -34,11 +34,11 @@ func Init() (int, error) {
 	if os.Getpid() != 1 { // anywhere else, its signal to all processes would reach the user's own
 		return 0, errors.New("this runs only as the first process of a sandbox")
 	}
-	if err := refuseTracing(); err != nil {
+	if err := errors.Join(withholdDescriptors(), refuseTracing()); err != nil {
 		return 0, err
 	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-	orders, ready, stderr := inherited(orderFD), inherited(readyFD), inherited(stderrFD)
+	orders, ready, stderr := os.NewFile(orderFD, "orders"), os.NewFile(readyFD, "ready"), os.NewFile(stderrFD, "stderr")
 	var told order
 	if err := json.NewDecoder(orders).Decode(&told); err != nil {
 		return 0, err
@@ -77,9 +77,16 @@ func Init() (int, error) {
 	return <-status, nil
 }
 
-func inherited(fd int) *os.File {
-	syscall.CloseOnExec(fd)
-	return os.NewFile(uintptr(fd), "pipe")
+// withholdDescriptors leaves the command only its standard streams. Bubblewrap passes on every other open
+// descriptor, even one that the node's own parent forgot to close.
+func withholdDescriptors() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 // reap collects orphans, as process 1 must, until the command itself ends.
