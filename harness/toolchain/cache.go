@@ -9,7 +9,8 @@ var caches = [][2]string{
 	{"GOPATH", "go"}, // the checksum database's state is kept beside the modules
 	{"GOCACHE", "go-build"},
 	{"npm_config_cache", "npm"},
-	{"PNPM_HOME", "pnpm"}, // the store is under it
+	{"PNPM_HOME", "pnpm"},
+	{"pnpm_config_store_dir", "pnpm/store"},
 	{"YARN_CACHE_FOLDER", "yarn"},
 	{"YARN_GLOBAL_FOLDER", "yarn-berry"},
 	{"COREPACK_HOME", "corepack"},
@@ -18,6 +19,13 @@ var caches = [][2]string{
 	{"POETRY_CACHE_DIR", "poetry"},
 	{"CARGO_HOME", "cargo"},
 }
+
+// Left to itself, pnpm puts its store in the workspace when its home is another mount. Before version 11 its only
+// variable for that is one that npm warns about on every command, so Discover adds this file.
+const (
+	pnpmFile     = ".config/pnpm/rc"
+	pnpmSettings = "store-dir=${PNPM_HOME}/store\n"
+)
 
 // CacheEnv returns the NAME=VALUE pairs that put every package manager's cache under dir, a writable folder in the
 // sandbox. Go makes its module folders read-only, so make them writable before removing a cache.

@@ -14,11 +14,11 @@ import (
 // maxBundleBytes is the size of the largest CA bundle.
 const maxBundleBytes = 16 << 20
 
-// systemFiles hold the CAs of the common distributions, and tell the loader where libraries are.
-var systemFiles = []string{
+// systemTrust hold the CAs of the common distributions.
+var systemTrust = []string{
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/openssl.cnf",
 	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/tls/openssl.cnf", "/etc/pki/ca-trust", "/etc/crypto-policies",
-	"/etc/ca-certificates", "/var/lib/ca-certificates", "/etc/ld.so.cache",
+	"/etc/ca-certificates", "/var/lib/ca-certificates",
 }
 
 // Host is what a sandbox takes from this machine.
@@ -43,7 +43,8 @@ func Discover(environ []string) Host {
 	settings := registries.Read(user)
 	f := finder{user: user, mounts: newMounts(user), env: settings.Env, files: settings.Files}
 	f.findPrograms()
-	for _, path := range systemFiles {
+	f.files[pnpmFile] = []byte(pnpmSettings)
+	for _, path := range systemTrust {
 		f.mounts.add(path)
 	}
 	for _, path := range settings.Paths {

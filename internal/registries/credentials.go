@@ -16,10 +16,11 @@ const (
 
 var (
 	scheme    = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://`)
-	authority = regexp.MustCompile(`^([\w.-]*|\[[0-9A-Fa-f:]+\])(:\d+)?([,|].*)?$`)
-	query     = regexp.MustCompile(`\?[^\s,|]*`)
+		query     = regexp.MustCompile(`\?[^\s,|]*`)
 	reference = regexp.MustCompile(`\$\{(\w+)\??\}`)
 )
+
+var startsWithHost = regexp.MustCompile(`^([\w.-]*|\[[0-9A-Fa-f:]+\])(:\d+)?($|[\s/?,|])`).MatchString
 
 // Host returns the "host" or "host:port" of a web address, or "" for anything else. The address may follow a
 // prefix, as in "sparse+https://" and "name=https://".
@@ -42,14 +43,17 @@ func Host(address string) string {
 	return ""
 }
 
-// clean takes the user, password and query out of each URL in a value. It returns "" if a known secret is still
-// there, as when a registry takes its token in the path.
+// clean takes the user, password and query out of each URL in a value. It returns "" if a URL makes no sense
+// after that, or if a known secret is still there, as when a registry takes its token in the path.
 func (s *Settings) clean(tool Tool, value string) string {
 	starts := scheme.FindAllStringIndex(value, -1)
 	end := len(value)
 	for _, start := range slices.Backward(starts) {
-		value = value[:start[1]] + s.cleanAddress(tool, value[start[1]:end]) + value[end:]
-		end = start[0]
+		address := s.cleanAddress(tool, value[start[1]:end])
+		if !startsWithHost(address) {
+			return ""
+		}
+		value, end = value[:start[1]]+address+value[end:], start[0]
 	}
 	if slices.ContainsFunc(s.Secrets, func(secret string) bool {
 		return len(secret) >= minTokenBytes && strings.Contains(value, secret)
@@ -63,7 +67,7 @@ func (s *Settings) clean(tool Tool, value string) string {
 func (s *Settings) cleanAddress(tool Tool, address string) string {
 	head, _, _ := strings.Cut(address, "/")
 	at := strings.LastIndex(head, "@")
-	if first, _, _ := strings.Cut(head, " "); at < 0 && !authority.MatchString(first) {
+	if at < 0 && !startsWithHost(address) {
 		at = strings.LastIndex(address, "@") // the password holds a slash
 	}
 	if at >= 0 {

@@ -2,6 +2,7 @@ package strictyaml
 
 import (
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // link ties each alias to the latest anchor that is complete before it, so no alias can lead back to itself.
@@ -88,6 +89,9 @@ func (d *decoder) entries(at Place, mapping *ast.MappingNode) ([]entry, error) {
 		name, ok := scalarText(key)
 		if !ok {
 			return nil, here.Errorf("a key must be a plain name")
+		}
+		if mapping.IsFlowStyle && pair.Value.GetToken().Type == token.ImplicitNullType && pair.Start.Type != token.MappingValueType {
+			return nil, here.Errorf(`%s stands alone between commas; write decimals with ".", and put quotes around text that holds a comma`, Quote(name))
 		}
 		if first, seen := lines[name]; seen {
 			return nil, here.Errorf("the key %s is already on line %d; keep one of the two", Quote(name), first)

@@ -31,22 +31,21 @@ func parse(top Place, data []byte) (ast.Node, error) {
 	if err := checkSize(top, tokens); err != nil {
 		return nil, err
 	}
+	tokens, err := mend(top, tokens)
+	if err != nil {
+		return nil, err
+	}
 	// Duplicates are found while decoding, which knows both lines and the key's path.
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		return nil, syntaxError(top, source, err)
 	}
-	var body ast.Node
 	for _, document := range parsed.Docs {
-		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
-			continue
+		if document.Body != nil {
+			return document.Body, nil
 		}
-		if body != nil {
-			return nil, top.at(document.Body).Errorf(`a second document starts here; remove the "---" or "..." above it`)
-		}
-		body = document.Body
 	}
-	return body, nil
+	return nil, nil
 }
 
 func unreadable(r rune) bool {
@@ -94,10 +93,14 @@ func syntaxError(top Place, source string, err error) error {
 		return top.Errorf("this is not YAML: %v", err)
 	}
 	line := syntax.GetToken().Position.Line
-	// The parser may blame the line before or after a tab.
+	// The parser may blame the line before or after white space that cannot be seen.
 	for i, content := range strings.Split(source, "\n") {
-		if i+1 >= line-1 && i+1 <= line+1 && strings.HasPrefix(strings.TrimLeft(content, " "), "\t") {
+		switch {
+		case i+1 < line-1 || i+1 > line+1:
+		case strings.HasPrefix(strings.TrimLeft(content, " "), "\t"):
 			return top.onLine(i + 1).Errorf("this line is indented with a tab; indent with spaces")
+		case strings.ContainsRune(content, '\u00A0'):
+			return top.onLine(i + 1).Errorf("this line holds a no-break space, as text copied from a page does; type its spaces again")
 		}
 	}
 	return top.onLine(line).Errorf(`%s; check the indentation, and put quotes around a value that holds ": " or starts with a symbol`,
