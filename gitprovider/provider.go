@@ -1,7 +1,10 @@
 // Package gitprovider keeps mirrors of the projects' repositories, shows stored changes, and delivers approved ones.
 package gitprovider
 
-import "time"
+import (
+	"regexp"
+	"time"
+)
 
 // Repository is where a project's code lives, and where its pull requests go.
 type Repository struct {
@@ -58,3 +61,16 @@ type Provider struct {
 
 // New returns a Provider whose mirrors live in dir. They are disposable: a missing or broken one is rebuilt.
 func New(dir string) *Provider { return &Provider{dir: dir} }
+
+// source is what git fetches the repository from.
+func (r Repository) source() string { return r.Path + r.URL }
+
+// objectID matches a whole SHA-1 or SHA-256 ID, which git can take for nothing else.
+var objectID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+
+const (
+	sha256IDLength = 64
+	heads          = "refs/heads/"
+)
+
+func short(id string) string { return id[:min(len(id), 7)] }

@@ -1,0 +1,83 @@
+package gitprovider
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/reins-dev/reins/contracts"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+// With 50 validators, these keep a body under GitHub's 65,536 characters, which is the lower of the forges' limits.
+const (
+	maxTaskBytes    = 24 << 10
+	maxSummaryBytes = 18 << 10
+)
+
+// PullRequestBody describes an approved run in Markdown. What people and agents wrote appears only as code.
+func PullRequestBody(task *reinsv1.Task, text string, result *reinsv1.Result) string {
+	var body strings.Builder
+	fmt.Fprintf(&body, "## Task\n\n%s\n\n", codeBlock(text, maxTaskBytes))
+	if strings.TrimSpace(result.GetSummary()) != "" {
+		fmt.Fprintf(&body, "## The agent's summary\n\n%s\n\n", codeBlock(result.GetSummary(), maxSummaryBytes))
+	}
+
+	body.WriteString("## Validators\n\n")
+	for _, verdict := range result.GetValidators() {
+		fmt.Fprintf(&body, "- %s %s\n", codeSpan(verdict.GetName()), outcome(verdict))
+	}
+	if len(result.GetValidators()) == 0 {
+		body.WriteString("None ran.\n")
+	}
+
+	var approver string
+	for _, approval := range task.GetApprovals() {
+		if approval.GetDecision() == reinsv1.DecisionApprove {
+			approver = approval.GetPrincipal()
+		}
+	}
+	cost := contracts.FormatUSD(result.GetCostMicroUsd())
+	if runs := task.GetRuns(); len(runs) > 1 {
+		var total int64
+		for _, run := range runs {
+			total += run.GetCostMicroUsd()
+		}
+		cost += fmt.Sprintf(" for this run, %s for all %d", contracts.FormatUSD(total), len(runs))
+	}
+	fmt.Fprintf(&body, "\n## Record\n\n- Task: %s, submitted by %s\n- Run: %s, by the agent %s\n- Cost: %s\n"+
+		"- Approved by: %s\n- Tree: %s\n- Evidence: %s\n",
+		codeSpan(task.GetId()), codeSpan(task.GetSubmitter()), codeSpan(result.GetRunId()), codeSpan(task.GetAgent()), cost,
+		codeSpan(approver), codeSpan(result.GetChange().GetTree()), codeSpan(result.File(reinsv1.EvidenceManifest).GetDigest()))
+	return body.String()
+}
+
+func outcome(verdict *reinsv1.Verdict) string {
+	words := "failed"
+	switch {
+	case verdict.GetPassed() && verdict.GetFlaky():
+		words = "passed on a retry (flaky)"
+	case verdict.GetPassed():
+		words = "passed"
+	case verdict.GetBaseFails():
+		words = "failed, as on the base commit"
+	}
+	if verdict.GetOptional() {
+		words += " (optional)"
+	}
+	return words
+}
+
+// codeBlock indents, because no text can close an indented block as it can a fence. The text is made inert too,
+// since a squash merge may copy the body into a commit message.
+func codeBlock(s string, limit int) string {
+	s = inert(text.Visible(strings.ReplaceAll(strings.TrimSpace(s), "\r\n", "\n")))
+	return text.Head("    "+strings.ReplaceAll(s, "\n", "\n    "), limit)
+}
+
+func codeSpan(s string) string {
+	if s = inertLine(s); s == "" {
+		return "unknown"
+	}
+	return "`" + strings.ReplaceAll(s, "`", "'") + "`"
+}

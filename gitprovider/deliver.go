@@ -1,0 +1,134 @@
+package gitprovider
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/git"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+var (
+	ownBranch = regexp.MustCompile(`^reins/[0-9A-Za-z][\w-]{0,99}$`)
+	// commitHeader is the only header that Commit writes: one tree, one parent, and nothing hidden after them.
+	commitHeader = regexp.MustCompile(`^tree (\w+)\nparent (\w+)\nauthor .+\ncommitter .+\n\n`)
+)
+
+// CheckDelivery says, before anything is spent, whether a task from this base could be delivered. A forge that
+// cannot be reached now is problem.Unavailable.
+func (p *Provider) CheckDelivery(ctx context.Context, repo Repository, kind string, base Base) error {
+	if kind == "" || kind == reinsv1.DeliveryBranch {
+		return nil
+	}
+	f, err := openForge(ctx, repo, kind, base.Branch)
+	if err != nil {
+		return err
+	}
+	return p.withCommit(ctx, repo, base.Commit, func(m mirror) error { return f.checkTarget(ctx, m, base.Branch, base.Commit) })
+}
+
+// Deliver puts the approved commit on its branch and, on a forge, returns the address of its one pull request.
+// After an error the push, or the pull request, may have landed. Repeat the call, from any node: it finds them.
+func (p *Provider) Deliver(ctx context.Context, repo Repository, d Delivery) (url string, err error) {
+	if err := d.check(); err != nil {
+		return "", err
+	}
+	var f forge
+	if d.Kind != reinsv1.DeliveryBranch {
+		if f, err = openForge(ctx, repo, d.Kind, d.BaseBranch); err != nil {
+			return "", err
+		}
+	}
+	err = p.withChange(ctx, repo, d.Change, func(s stage) (err error) {
+		if err := s.addCommit(ctx, d); err != nil {
+			return err
+		}
+		switch {
+		case d.Kind != reinsv1.DeliveryBranch:
+			url, err = f.deliver(ctx, s, d)
+		case repo.Path != "":
+			_, err = d.land(ctx, checkout(repo.Path), s)
+		default:
+			_, err = d.land(ctx, s.mirror.source, s)
+		}
+		return err
+	})
+	return url, err
+}
+
+func (d Delivery) check() error {
+	if !ownBranch.MatchString(d.Branch) {
+		return problem.Invalid.Errorf("Reins writes only branches named reins/TASK, and %q is not one", d.Branch)
+	}
+	header := commitHeader.FindSubmatch(d.CommitObject)
+	if header == nil || string(header[1]) != d.Change.Tree || string(header[2]) != d.Change.BaseCommit ||
+		commitID(d.CommitObject, d.Change.BaseCommit) != d.Commit {
+		return problem.Invalid.Errorf("the stored commit %s is not the approved tree on top of the base commit, "+
+			"so nothing was pushed: revise the task and approve it again", short(d.Commit))
+	}
+	return nil
+}
+
+// addCommit writes the commit. It then packs what a push would send, which fails if an object is missing, and reads
+// that pack with fsck's strict rules.
+func (s stage) addCommit(ctx context.Context, d Delivery) error {
+	cmd := s.git()
+	cmd.Stdin = bytes.NewReader(d.CommitObject)
+	if err := cmd.Run(ctx, "hash-object", "-w", "-t", "commit", "--stdin"); err != nil {
+		return err
+	}
+	prefix := filepath.Join(s.dir, "sent")
+	cmd.Stdin = strings.NewReader(d.Commit + "\n^" + d.Change.BaseCommit + "\n")
+	name, err := cmd.Output(ctx, "pack-objects", "--quiet", "--revs", prefix)
+	if err == nil {
+		err = s.git().Run(ctx, "index-pack", "--strict", "-o", prefix+".idx", prefix+"-"+name+".pack")
+	}
+	if git.ExitCode(err) > 0 {
+		return fmt.Errorf("the approved tree %s is incomplete or malformed, so nothing was pushed (%w): revise the task with --fresh",
+			short(d.Change.Tree), err)
+	}
+	return err
+}
+
+// destination is a repository that takes reins/* branches.
+type destination interface {
+	// tip returns the branch's commit, or "" if there is no such branch.
+	tip(ctx context.Context, branch string) (string, error)
+	// push copies commit from gitDir, and moves the branch there only if it is still at old.
+	push(ctx context.Context, gitDir, branch, old, commit string) (moved bool, err error)
+}
+
+func (r remote) tip(ctx context.Context, branch string) (string, error) {
+	found, err := r.list(ctx, heads+branch)
+	return found.ids[heads+branch], err
+}
+
+// land brings the branch to the commit by compare-and-swap, and reports whether this call moved it.
+func (d Delivery) land(ctx context.Context, to destination, s stage) (bool, error) {
+	tip, err := to.tip(ctx, d.Branch)
+	if err != nil {
+		return false, err
+	}
+	for tip != d.Commit {
+		if tip != "" && !slices.Contains(d.Earlier, tip) {
+			return false, problem.Conflict.Errorf("the branch %s is at %s, which no approval of this task made, and Reins never "+
+				"overwrites a person's work: save that work on another branch, move this one back or delete it, then retry the task", d.Branch, short(tip))
+		}
+		moved, pushErr := to.push(ctx, s.dir, d.Branch, tip, d.Commit)
+		if pushErr == nil {
+			return moved, nil
+		}
+		// Another call may have won, or only the reply was lost.
+		old := tip
+		if tip, err = to.tip(ctx, d.Branch); err != nil || tip == old {
+			return false, pushErr
+		}
+	}
+	return false, nil
+}

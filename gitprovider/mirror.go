@@ -1,0 +1,161 @@
+package gitprovider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+
+	"github.com/reins-dev/reins/internal/digest"
+	"github.com/reins-dev/reins/internal/git"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+const (
+	pins     = "refs/pins"
+	lockPoll = 10 * time.Millisecond
+)
+
+// mirror is a bare repository that only grows. Git adds objects to it, which needs no lock file, and Reins writes
+// its refs by rename. So a killed node leaves nothing that blocks the next, and a git that outlives it does no harm.
+type mirror struct {
+	bare
+	scratch scratch
+	source  remote
+}
+
+// Mirror returns a bare git folder that holds the commit, with every file of its tree read back and found sound.
+func (p *Provider) Mirror(ctx context.Context, repo Repository, commit string) (gitDir string, err error) {
+	err = p.withCommit(ctx, repo, commit, func(m mirror) error {
+		gitDir = m.dir
+		return m.git().Run(ctx, "rev-list", "--quiet", "--objects", "--verify-objects", "--no-walk", commit+"^{commit}")
+	})
+	return gitDir, err
+}
+
+// withCommit calls use, which must be safe to repeat, on a mirror that holds the commit.
+func (p *Provider) withCommit(ctx context.Context, repo Repository, commit string, use func(mirror) error) error {
+	return p.withMirror(ctx, repo, commit, func(m mirror) error {
+		if err := m.hold(ctx, m.source, commit); err != nil {
+			return err
+		}
+		return use(m)
+	})
+}
+
+// withMirror calls use on the mirror for IDs like this one. After a failure with no known cause it discards the
+// mirror if that is broken, and calls use again even if not: another caller may have just replaced it.
+func (p *Provider) withMirror(ctx context.Context, repo Repository, id string, use func(mirror) error) error {
+	if !objectID.MatchString(id) {
+		return problem.Invalid.Errorf("%q is no commit ID: give all of its 40 or 64 digits", id)
+	}
+	source, err := sourceOf(repo)
+	if err != nil {
+		return err
+	}
+	root, err := filepath.Abs(p.dir)
+	if err != nil {
+		return err
+	}
+	format := formatOf(id)
+	key := strings.TrimPrefix(digest.Of([]byte(format+" "+repo.source())), digest.Prefix)[:24]
+	m := mirror{bare: bare{filepath.Join(root, key+".git"), format}, scratch: scratch(filepath.Join(root, "scratch")), source: source}
+	if err := use(m); err == nil || problem.KindOf(err) != problem.Internal || ctx.Err() != nil {
+		return err
+	}
+	if err := m.locked(ctx, func() error { return m.discardIfBroken(ctx) }); err != nil {
+		return err
+	}
+	return use(m)
+}
+
+// locked keeps other callers from fetching or discarding meanwhile. The kernel frees the lock of a killed process,
+// and git does not inherit it.
+func (m mirror) locked(ctx context.Context, do func() error) error {
+	if err := os.MkdirAll(filepath.Dir(m.dir), 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(m.dir + ".flock")
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return fmt.Errorf("wait for the mirror of %s: %w", m.source.address, err)
+	}
+	defer lock.Close()
+	return do()
+}
+
+func (m mirror) discardIfBroken(ctx context.Context) error {
+	if !exists(m.dir) {
+		return nil
+	}
+	if err := m.git().Run(ctx, "fsck", "--no-dangling", "--no-progress"); git.ExitCode(err) <= 0 {
+		return err // it is sound, or git did not get to say
+	}
+	return m.scratch.with(func(trash string) error { return os.Rename(m.dir, filepath.Join(trash, "broken")) })
+}
+
+// hold fetches the commit unless it is pinned. A pin is written only once the commit's whole history is here.
+func (m mirror) hold(ctx context.Context, from remote, commit string) error {
+	pin := filepath.Join(m.dir, pins, commit)
+	if exists(pin) {
+		return nil
+	}
+	return m.locked(ctx, func() error {
+		if exists(pin) {
+			return nil
+		}
+		if err := m.prepare(); err != nil {
+			return err
+		}
+		err := from.fetch(ctx, m.dir, commit)
+		if errors.Is(err, errUnknownCommit) {
+			// Git's older protocol, which many SSH servers speak, serves only the tips of branches and tags.
+			if err = m.fetchTips(ctx, from); err == nil && m.git().Run(ctx, "cat-file", "-e", commit) != nil {
+				err = problem.NotFound.Errorf("%s has no commit %s: restore it there, or submit the task from another --base", from.address, commit)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if err := m.git().Run(ctx, "rev-list", "--quiet", "--objects", commit, "--not", "--all"); err != nil {
+			return fmt.Errorf("%s sent only part of the history of %s (%w): if it is a shallow clone, run `git fetch --unshallow` there",
+				from.address, short(commit), err)
+		}
+		return renameio.WriteFile(pin, []byte(commit+"\n"), 0o644, renameio.WithTempDir(m.dir))
+	})
+}
+
+// prepare readies the mirror for a fetch. The caller holds the lock.
+func (m mirror) prepare() error {
+	if exists(m.dir) {
+		sweep(filepath.Join(m.dir, "objects", "pack"), "tmp_")
+		return os.MkdirAll(filepath.Join(m.dir, pins), 0o755)
+	}
+	return m.scratch.with(func(dir string) error {
+		fresh := bare{filepath.Join(dir, "fresh"), m.format}
+		if err := fresh.create(nil); err != nil {
+			return err
+		}
+		return os.Rename(fresh.dir, m.dir)
+	})
+}
+
+func (m mirror) fetchTips(ctx context.Context, from remote) error {
+	tips, err := from.list(ctx, heads+"*", "refs/tags/*")
+	if err != nil || len(tips.ids) == 0 {
+		return err
+	}
+	return from.fetch(ctx, m.dir, slices.Collect(maps.Values(tips.ids))...)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,123 @@
+package gitprovider
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reins-dev/reins/internal/fault"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+const (
+	// A call that finds the branch pushed by another gives that one this long to open the pull request.
+	graceLooks    = 4
+	graceInterval = 500 * time.Millisecond
+)
+
+// pull is a pull request. The zero value is none.
+type pull struct {
+	number int
+	url    string
+	open   bool
+	body   string
+	// target is the branch that it merges into, which a person may have changed.
+	target string
+	// commit is its last commit. Pushes to the branch no longer change that once it is closed.
+	commit string
+}
+
+func (f forge) deliver(ctx context.Context, s stage, d Delivery) (string, error) {
+	found, err := f.find(ctx, d)
+	if err != nil {
+		return "", err
+	}
+	if found.number != 0 && !found.open {
+		return f.ended(ctx, s, d, found)
+	}
+	if err := f.checkTarget(ctx, s.mirror, cmp.Or(found.target, d.BaseBranch), d.Change.BaseCommit); err != nil {
+		return "", err
+	}
+	moved, err := d.land(ctx, f.remote, s)
+	if err != nil {
+		return "", err
+	}
+	fault.Point("delivery.pushed")
+
+	if found.number == 0 {
+		found, err = f.open(ctx, d, moved)
+	} else if moved {
+		found, err = f.find(ctx, d) // it may have been merged during the push
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case !found.open:
+		return f.ended(ctx, s, d, found)
+	case len(d.Earlier) > 0 && found.body != d.Body:
+		// The description names the tree and the approver, and a revision has new ones.
+		if err := f.api.describe(ctx, found.number, d.Body); err != nil {
+			return "", err
+		}
+	}
+	return found.url, nil
+}
+
+// find returns the branch's pull request: the first that is open, or else the first.
+func (f forge) find(ctx context.Context, d Delivery) (pull, error) {
+	pulls, err := f.api.pulls(ctx, d)
+	if err != nil || len(pulls) == 0 {
+		return pull{}, err
+	}
+	slices.SortFunc(pulls, func(a, b pull) int { return a.number - b.number })
+	return pulls[max(slices.IndexFunc(pulls, func(p pull) bool { return p.open }), 0)], nil
+}
+
+// open makes the one pull request. Gitea looks for a twin and inserts in two steps, so two calls at once can both
+// succeed. Hence the call that pushed goes first, and a call that made a twin all the same closes it.
+func (f forge) open(ctx context.Context, d Delivery, pushed bool) (pull, error) {
+	for look := 0; !pushed && look < graceLooks; look++ {
+		select {
+		case <-ctx.Done():
+			return pull{}, ctx.Err()
+		case <-time.After(graceInterval):
+		}
+		if found, err := f.find(ctx, d); err != nil || found.number != 0 {
+			return found, err
+		}
+	}
+	d.Title = cmp.Or(inertLine(d.Title), d.Branch)
+	created, createErr := f.api.create(ctx, d)
+	// Look again whatever the answer: "already exists" and a lost reply both mean that there is one.
+	found, err := f.find(ctx, d)
+	switch {
+	case createErr != nil && found.number == 0:
+		return pull{}, createErr
+	case createErr != nil:
+		return found, nil
+	case found.open && found.number < created.number:
+		return found, f.api.close(ctx, created.number)
+	}
+	return created, err
+}
+
+// ended judges a pull request that is merged or closed. The delivery happened only if the commit was in it by then.
+func (f forge) ended(ctx context.Context, s stage, d Delivery, found pull) (string, error) {
+	delivered := found.commit == d.Commit
+	if !delivered && objectID.MatchString(found.commit) && !slices.Contains(d.Earlier, found.commit) {
+		// A person may have added commits to ours.
+		err := f.fetch(ctx, s.dir, found.commit)
+		if err == nil {
+			delivered, err = s.contains(ctx, found.commit, d.Commit)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	if !delivered {
+		return "", problem.Conflict.Errorf("the task's pull request %s is merged or closed, and lacks the newly approved commit %s: "+
+			"if it is only closed, reopen it and retry the task; if it is merged, submit the change as a new task", f.cause(found.url), short(d.Commit))
+	}
+	return found.url, nil
+}

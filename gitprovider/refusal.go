@@ -1,0 +1,46 @@
+package gitprovider
+
+import (
+	"cmp"
+
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+// The ways in which a forge says no, over git and over its API alike. A refused forge token is a bad setting of the
+// project. It is not Unauthenticated or Denied, which speak of the caller's own token.
+
+func (r Repository) setCommand(flags string) string {
+	return "`reins project set " + cmp.Or(r.Name, "NAME") + " " + flags + "`"
+}
+
+func (r remote) unreachable(cause string) error {
+	return problem.Unavailable.Errorf("cannot reach %s: %s. Check that it is up and that this node can reach it, then try again", r.address, cause)
+}
+
+func (r remote) rateLimited(cause string) error {
+	return problem.Unavailable.Errorf("the rate limit of %s is used up: %s. Try again once it resets", r.address, cause)
+}
+
+func (r remote) moved(cause string) error {
+	return problem.Invalid.Errorf("%s redirects, and the token never follows a redirect: %s. Use the address that it leads to, "+
+		"as in %s", r.address, cause, r.repo.setCommand("--forge-url URL"))
+}
+
+func (r remote) badToken(cause string) error {
+	return problem.Invalid.Errorf("%s refused access: %s. Create a token on the forge, and give it with --token-file, as in %s",
+		r.address, cause, r.repo.setCommand("--token-file FILE"))
+}
+
+func (r remote) forbidden(cause string) error {
+	return problem.Invalid.Errorf("the token may not do this in %s: %s. Give one that can write contents and pull requests "+
+		"(on Gitea, the scope write:repository) with %s", r.address, cause, r.repo.setCommand("--token-file FILE"))
+}
+
+func (r remote) missing(cause string) error {
+	return problem.Invalid.Errorf("%s is not there, or the token cannot see it: %s. Check the address, the token, and that "+
+		"`delivery` names the right kind of forge; correct them with %s", r.address, cause, r.repo.setCommand("--forge-url URL --token-file FILE"))
+}
+
+func (r remote) archived() error {
+	return problem.Conflict.Errorf("%s is archived, and takes no change: unarchive it in its settings, then try again", r.address)
+}
