@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"encoding/json"
 
 	"github.com/tidwall/gjson"
 )
@@ -72,7 +73,7 @@ func (m *meter) line() {
 
 // take returns what is held as JSON, unless it is incomplete.
 func (m *meter) take(data []byte) gjson.Result {
-	if m.overflowed || !gjson.ValidBytes(data) {
+	if m.overflowed || !json.Valid(data) {
 		return gjson.Result{}
 	}
 	return gjson.ParseBytes(data)

@@ -69,7 +69,7 @@ func (g *Gate) Calls() uint32 {
 	return g.calls
 }
 
-// Decided reports whether the gate ruled on this call before the run was over. One that ran without a ruling went around the gate.
+// Decided reports whether the gate ruled on this call. One that ran without a ruling went around the gate.
 func (g *Gate) Decided(toolUseID string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
