@@ -31,7 +31,10 @@ func (r *run) runAgent(ctx context.Context) error {
 	}
 	box := r.box("agent", r.workspace.Dir(), cache)
 	for _, path := range r.program.Mounts {
-		box.Mounts = append(box.Mounts, sandbox.Mount{Source: path, Target: path})
+		box.Mounts = append(box.Mounts, sandbox.Mount{Source: path, Target: pathInside(path)})
+	}
+	for i, word := range r.program.Argv {
+		r.program.Argv[i] = pathInside(word)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -75,7 +78,7 @@ func (r *run) runAgent(ctx context.Context) error {
 		}
 	}
 	if err == nil && outcome.Failed {
-		failed := fail(reinsv1.ReasonAgentError, "agent %s failed: %s\nIts whole output is in `reins task logs`", agent.Name, outcome.Message)
+		failed := fail(reinsv1.ReasonAgentError, "agent %s failed: %s\n%s", agent.Name, outcome.Message, seeLogs)
 		failed.feedback = "The agent failed: " + outcome.Message
 		return failed
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/reins-dev/reins/harness/sandbox"
 	"github.com/reins-dev/reins/harness/toolchain"
@@ -16,10 +17,10 @@ func (r *run) box(name, checkout string, cache sandbox.Mount) *sandbox.Box {
 		Bwrap: r.bwrap, Executable: r.executable, Dir: r.dir.path(workDir, name),
 		Files:  map[string][]byte{},
 		Hidden: append([]string{string(r.dir), r.caches, r.inputs.Mirror}, r.hidden...),
-		Relays: []sandbox.Relay{r.relay(proxyPort)},
+		Relays: slices.Clone(r.relays),
 	}
 	for _, path := range slices.Concat(r.host.Mounts, r.config.Mounts) {
-		box.Mounts = append(box.Mounts, sandbox.Mount{Source: path, Target: filepath.Clean(path)})
+		box.Mounts = append(box.Mounts, sandbox.Mount{Source: path, Target: pathInside(filepath.Clean(path))})
 	}
 	box.Mounts = append(box.Mounts, cache,
 		sandbox.Mount{Source: checkout, Target: sandbox.Workspace, Mode: sandbox.Writable},
@@ -29,9 +30,17 @@ func (r *run) box(name, checkout string, cache sandbox.Mount) *sandbox.Box {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(sandbox.Home, path)
 		}
-		box.Files[path] = content
+		box.Files[pathInside(path)] = content
 	}
 	return box
+}
+
+// pathInside returns where a sandbox finds a host path: in the same place, unless the checkout is there.
+func pathInside(path string) string {
+	if strings.HasPrefix(path+"/", sandbox.Workspace+"/") {
+		return "/host" + path
+	}
+	return path
 }
 
 // environment returns the variables of every sandbox. Of two with one name, the later counts.
@@ -40,7 +49,15 @@ func (r *run) environment() []string {
 		"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + sandbox.Home, "USER=" + sandbox.User, "LOGNAME=" + sandbox.User,
 		"LANG=C.UTF-8", "TERM=dumb",
 	}
-	env = slices.Concat(env, r.host.Env, toolchain.CacheEnv(cacheInside), pairs(r.pkg.Plan.Env))
+	for _, pair := range r.host.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		paths := filepath.SplitList(value)
+		for i, path := range paths {
+			paths[i] = pathInside(path)
+		}
+		env = append(env, name+"="+strings.Join(paths, ":"))
+	}
+	env = slices.Concat(env, toolchain.CacheEnv(cacheInside), pairs(r.pkg.Plan.Env))
 	for _, name := range r.config.PassEnv {
 		if value, ok := r.environ.lookup(name); ok {
 			env = append(env, name+"="+value)

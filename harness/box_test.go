@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,19 @@ func TestTheSandboxHoldsWhatItIsGivenAndNoMore(t *testing.T) {
 	p.run(checks+"; touch /workspace/change", env, setup(checks), validator("same", checks)).is("")
 }
 
+func TestAMountIsNeverLaidThroughACommandsLink(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil)
+	tools := filepath.Join(p.root, "kits", "tools")
+	p.write(filepath.Join(tools, "v1", "tool"), "a toolchain\n")
+	require.NoError(t, os.Symlink(filepath.Join(tools, "v1"), filepath.Join(tools, "current")))
+	p.Config.Mounts = []string{tools, filepath.Join(tools, "current")}
+	run := p.run("cp "+tools+"/current/tool .",
+		validator("moves", "cd "+p.root+"; mv kits moved && ln -s moved kits"), validator("next", "true")).is(reinsv1.ReasonSetup)
+	require.Contains(t, run.Message, "put a link")
+	require.Equal(t, map[string]string{"tool": "a toolchain"}, run.changed())
+}
+
 func TestWhatTheAgentLeavesRunningEndsWithIt(t *testing.T) {
 	t.Parallel()
 	script, child := stubborn()
@@ -56,13 +70,16 @@ func TestOnlyAllowedHostsCanBeReached(t *testing.T) {
 	allow := func(c *reinsv1.ContextPackage) { c.Plan.NetworkAllow = []string{listed} }
 	const fetch = `curl -fsS --noproxy "" http://`
 
-	run := p.run(fetch+listed+" >fetched; if curl -s --noproxy '*' http://"+listed+"; then exit 1; fi", allow).is("")
-	require.Equal(t, map[string]string{"fetched": "a package"}, run.changed())
-	require.Equal(t, []string{"allowed " + listed}, run.said("network"))
+	run := p.run(fetch+listed+" >proxied; curl -fsS "+listed+" >direct; if curl -s "+unlisted+"; then exit 1; fi", allow).is("")
+	require.Equal(t, map[string]string{"proxied": "a package", "direct": "a package"}, run.changed())
+	require.Contains(t, run.said("network"), "allowed "+listed)
 
 	run = p.run("true", allow, setup(fetch+unlisted)).is(reinsv1.ReasonSetup)
-	require.Contains(t, run.Message, "refused "+unlisted+": add what setup needs to `network.allow`")
-	require.EqualValues(t, 1, requests.Load())
+	require.Contains(t, run.Message, "refused "+unlisted+": add what the project needs to `network.allow`")
+
+	p.Config.TrustedHosts = nil // reins.yaml alone can grant nothing of this machine
+	p.run(fetch+listed+" || curl -fsS "+listed, allow).is(reinsv1.ReasonAgentError)
+	require.EqualValues(t, 2, requests.Load())
 }
 
 func TestSecretsAreRedactedInEvidenceButNotInTheTree(t *testing.T) {

@@ -25,7 +25,7 @@ const captureTimeout = 15 * time.Minute
 // capture stores what the workspace holds, and returns how the run stands, given how it stood.
 func (r *run) capture(ctx context.Context, failed *failure) *failure {
 	r.evidence.Phase(evidence.PhaseCapture, "capturing the change")
-	fault.Point("harness-capture")
+	fault.Point("harness.capture")
 	ctx, cancel := context.WithTimeout(ctx, captureTimeout)
 	defer cancel()
 	tree, err := r.workspace.Capture(ctx)

@@ -49,7 +49,7 @@ type project struct {
 }
 
 func newProject(t testing.TB, files map[string]string) *project {
-	root, err := os.MkdirTemp("", "harness")
+	root, err := os.MkdirTemp("/tmp", "harness") // so that mounts of it lie inside a sandbox's own /tmp
 	require.NoError(t, err)
 	executable, err := os.Executable()
 	require.NoError(t, err)
@@ -157,13 +157,13 @@ func (p *project) goOn(from *ended, script string, options ...option) *ended {
 	return p.wait(pkg.RunId)
 }
 
-// await returns once the run has said this, and leaves it running.
-func (p *project) await(id, said string) {
+// await returns once the run has printed "waiting", and leaves it running.
+func (p *project) await(id string) {
 	p.Helper()
 	ctx, cancel := context.WithTimeout(p.Context(), patience)
 	defer cancel()
 	sealed, err := p.Wait(ctx, id, func(batch []*reinsv1.Activity) {
-		if slices.ContainsFunc(batch, func(a *reinsv1.Activity) bool { return a.Text == said }) {
+		if slices.ContainsFunc(batch, func(a *reinsv1.Activity) bool { return a.Text == "waiting" }) {
 			cancel()
 		}
 	})

@@ -106,12 +106,12 @@ func (l *Launcher) Start(pkg *reinsv1.ContextPackage, in Inputs) error {
 	if lock == nil {
 		return err
 	}
-	fault.Point("harness-before-spawn")
+	fault.Point("harness.before-spawn")
 	err = l.spawn(dir, lock, pkg, in)
 	if err := errors.Join(err, lock.Close()); err != nil {
 		return fmt.Errorf("start the Harness: %w", err)
 	}
-	fault.Point("harness-after-spawn")
+	fault.Point("harness.after-spawn")
 	if lock, err = dir.claim(); lock != nil {
 		_ = lock.Close()
 		return fmt.Errorf("the Harness (%s) ended before it began: %s", l.Executable, dir.lastWords())

@@ -88,7 +88,7 @@ func TestStopCapturesTheWorkAndLeavesNoProcess(t *testing.T) {
 	p := newProject(t, nil)
 	script, child := stubborn()
 	id := p.start(script + `trap "" TERM; echo half >work; echo waiting; sleep 600`)
-	p.await(id, "waiting")
+	p.await(id)
 	require.NotEmpty(t, processes(child), "a Wait that ends must not stop the run")
 
 	restarted := *p.Launcher
@@ -103,7 +103,7 @@ func TestStopWorksInEveryPhase(t *testing.T) {
 	p := newProject(t, nil)
 	const hang = "echo waiting; sleep 600"
 	for _, id := range []string{p.start("true", setup(hang)), p.start("touch new", validator("slow", hang))} {
-		p.await(id, "waiting")
+		p.await(id)
 		require.NoError(t, p.Stop(id))
 		p.wait(id).is(reinsv1.ReasonInterrupted)
 	}
@@ -117,7 +117,7 @@ func TestAKilledHarnessTakesItsSandboxAlongAndIsSalvaged(t *testing.T) {
 	p := newProject(t, nil)
 	script, child := stubborn()
 	id := p.start(script+"echo half >work; echo waiting; sleep 600", setup("touch built"))
-	p.await(id, "waiting")
+	p.await(id)
 	p.kill(id)
 	require.Eventually(t, func() bool { return len(processes(child)) == 0 }, patience, 10*time.Millisecond)
 
@@ -138,7 +138,7 @@ func TestSalvageStillGuardsProtectedPaths(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
 	id := p.start("touch reins.yaml; echo waiting; sleep 600")
-	p.await(id, "waiting")
+	p.await(id)
 	p.kill(id)
 	p.wait(id).is(reinsv1.ReasonPolicy)
 }
@@ -147,7 +147,7 @@ func TestReleaseRemovesEverything(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, nil)
 	id := p.start(`mkdir -p ~/mod/a locked/b; touch ~/mod/a/f locked/b/f; chmod -R a-w ~/mod; chmod 0 locked/b locked /tmp; echo waiting; sleep 600`)
-	p.await(id, "waiting")
+	p.await(id)
 	held, err := p.Held()
 	require.NoError(t, err)
 	require.Equal(t, []string{id}, held)

@@ -47,11 +47,14 @@ type run struct {
 	evidence *evidence.Folder
 	result   *reinsv1.Result
 
-	adapter          adapter.Adapter
-	program          adapter.Program
-	upstream         gateway.Upstream
-	bwrap            string
-	canOverlay       func() bool
+	adapter    adapter.Adapter
+	program    adapter.Program
+	upstream   gateway.Upstream
+	bwrap      string
+	canOverlay func() bool
+
+	// relays are the ways out that every sandbox has.
+	relays           []sandbox.Relay
 	allowed, refused hostSet
 
 	repository *workspace.Repository
@@ -74,17 +77,16 @@ func (r *run) execute(ctx context.Context) error {
 		return r.seal(failureOf(ctx, err))
 	}
 	r.canOverlay = sync.OnceValue(func() bool { return sandbox.CanOverlay(ctx, r.bwrap, r.dir.path(workDir, "probe")) })
-	closeProxy, err := r.serveProxy()
-	if err != nil {
-		return r.seal(failureOf(ctx, err))
-	}
-	failed := r.work(ctx)
-	closeProxy()
-	return r.seal(failed)
+	return r.seal(r.work(ctx))
 }
 
 func (r *run) work(ctx context.Context) *failure {
-	if err := r.prepare(ctx); err != nil {
+	closeNetwork, err := r.serveNetwork()
+	defer closeNetwork()
+	if err == nil {
+		err = r.prepare(ctx)
+	}
+	if err != nil {
 		return failureOf(ctx, err)
 	}
 	failed := failureOf(ctx, r.runAgent(ctx))
@@ -157,10 +159,7 @@ func (r *run) setUp(ctx context.Context, dir string) error {
 	if err := errors.Join(err, release()); err != nil || ended.passed() {
 		return err
 	}
-	cure := "Fix `setup` in reins.yaml"
-	if hosts := r.refused.list(); hosts != "" {
-		cure = "The sandbox was refused " + hosts + ": add what setup needs to `network.allow` in reins.yaml"
-	}
+	cure := r.networkCure("Fix `setup` in reins.yaml")
 	return fail(reinsv1.ReasonSetup, "setup %s on the base commit, before the agent started. %s. Its output ended with:\n%s",
 		ended.how, cure, text.Tail(ended.tail, maxQuotedBytes))
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/reins-dev/reins/internal/text"
 )
 
+const seeLogs = "The output is in `reins task logs`"
+
 // judgement is one validator's verdict, with how its last try ended.
 type judgement struct {
 	*reinsv1.Verdict
@@ -35,7 +37,7 @@ func (r *run) validate(ctx context.Context) error {
 		return err
 	}
 	if !setup.passed() {
-		failed := fail(reinsv1.ReasonValidator, "setup %s on the change, though it passed on the base commit; see validation-setup.log", setup.how)
+		failed := fail(reinsv1.ReasonValidator, "setup %s on the change, though it passed on the base commit. %s", setup.how, r.networkCure(seeLogs))
 		failed.feedback = fmt.Sprintf("In a fresh checkout of your change, the setup command `%s` %s. Its output ended with:\n\n%s",
 			text.Head(r.pkg.Plan.Setup, maxQuotedBytes), setup.how, text.Tail(setup.tail, maxFeedbackBytes/2))
 		return failed
@@ -58,7 +60,7 @@ func (r *run) validate(ctx context.Context) error {
 		return err
 	}
 	if failed = slices.DeleteFunc(failed, func(j judgement) bool { return j.Optional }); len(failed) > 0 {
-		return validatorFailure(failed)
+		return validatorFailure(failed, r.networkCure(seeLogs))
 	}
 	return nil
 }
@@ -146,7 +148,7 @@ func (j judgement) onBase() string {
 }
 
 // validatorFailure shares the room for feedback equally among the failed validators.
-func validatorFailure(failed []judgement) error {
+func validatorFailure(failed []judgement, cure string) error {
 	var causes, reports []string
 	share := maxFeedbackBytes/len(failed) - len("\n\n")
 	for _, judged := range failed {
@@ -159,7 +161,7 @@ func validatorFailure(failed []judgement) error {
 		head += "\nIts output ended with:\n\n"
 		reports = append(reports, head+text.Tail(judged.last.tail, min(share-len(head), maxFeedbackBytes/2)))
 	}
-	result := fail(reinsv1.ReasonValidator, "%s. The output is in `reins task logs`", strings.Join(causes, ". "))
+	result := fail(reinsv1.ReasonValidator, "%s. %s", strings.Join(causes, ". "), cure)
 	result.feedback = strings.Join(reports, "\n\n")
 	return result
 }

@@ -45,10 +45,10 @@ const (
 const (
 	// MaxTextBytes bounds the text of one activity.
 	MaxTextBytes = 4096
-	// MaxPerKind and MaxBytesPerKind bound each kind of activity in each phase. The rest is left out, and a note
+	// MaxPerKind and maxBytesPerKind bound each kind of activity in each phase. The rest is left out, and a note
 	// says so. Phases and verdicts are never left out, and changed totals still get through every totalsInterval.
 	MaxPerKind      = 5000
-	MaxBytesPerKind = 1 << 20
+	maxBytesPerKind = 1 << 20
 	totalsInterval  = time.Second
 	// maxBatch bounds what one Read returns.
 	maxBatch = 500
@@ -76,7 +76,7 @@ func (f *Folder) Decide(kind, what, decision string) {
 	defer f.mu.Unlock()
 	used := f.used[kind]
 	switch {
-	case kind == KindValidator || used.count < MaxPerKind && used.bytes < MaxBytesPerKind:
+	case kind == KindValidator || used.count < MaxPerKind && used.bytes < maxBytesPerKind:
 		used.count++
 		used.bytes += min(len(what), MaxTextBytes)
 		f.write(kind, what, decision)

@@ -48,7 +48,7 @@ func Init() (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		go relay(listener, socketInside(port))
+		go Forward(listener, "unix", socketInside(port))
 	}
 	if _, err := ready.Write([]byte{1}); err != nil {
 		return 0, err
@@ -102,28 +102,5 @@ func reap(command int) int {
 		case pid == command:
 			return status.ExitStatus()
 		}
-	}
-}
-
-func relay(listener net.Listener, socket string) {
-	for {
-		inside, err := listener.Accept()
-		if err != nil { // out of descriptors, until a connection ends
-			time.Sleep(10 * time.Millisecond)
-			continue
-		}
-		go func() {
-			defer inside.Close()
-			outside, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
-			if err != nil {
-				return
-			}
-			defer outside.Close()
-			go func() {
-				_, _ = io.Copy(outside, inside)
-				_ = outside.CloseWrite()
-			}()
-			_, _ = io.Copy(inside, outside)
-		}()
 	}
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -25,8 +26,7 @@ var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"
 // sandbox's user owns root's files, and could read /etc/shadow.
 var systemSettings = []string{
 	"alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "ld-musl-*", "localtime", "os-release", "debian_version",
-	"protocols", "services", "mime.types", "fonts", "java*", "python3*", "php", "crypto-policies", "ca-certificates",
-	"ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf",
+	"protocols", "services", "mime.types", "fonts", "java*", "python3*", "php",
 }
 
 var systemFiles = map[string][]byte{
@@ -53,13 +53,21 @@ func (b *Box) arguments() ([]string, error) {
 	layers, mounts := system()
 	workdir := "/"
 	var masks []string
-	for i, mount := range slices.Concat(mounts, b.Mounts, own) {
+	mounts = slices.Concat(mounts, b.Mounts, own)
+	for i, mount := range mounts {
+		if err := checkMountPoint(mount.Target, mounts); err != nil {
+			return nil, err
+		}
 		var args []string
 		switch mount.Mode {
 		case Shared:
 			source, inside, visible := b.share(mount.Source)
 			if !visible {
 				continue
+			}
+			// Inside another shared folder the path is there already, and if it is a link, only its destination is missing.
+			if slices.ContainsFunc(mounts, func(m Mount) bool { return m.Mode == Shared && strings.HasPrefix(mount.Target, m.Target+"/") }) {
+				mount.Target = source
 			}
 			args = []string{"--ro-bind", source}
 			for _, hidden := range inside {
@@ -100,6 +108,20 @@ func (b *Box) arguments() ([]string, error) {
 		args = append(args, "--remount-ro", folder)
 	}
 	return args, nil
+}
+
+// checkMountPoint refuses a target that an earlier command has put behind a link. Bubblewrap makes mount points
+// while the host's files are still in its reach, and older versions follow links as they do.
+func checkMountPoint(target string, mounts []Mount) error {
+	for _, parent := range mounts {
+		relative, inside := within(parent.Target, target)
+		for ; inside && parent.Mode == Writable && relative != "."; relative = filepath.Dir(relative) {
+			if _, err := os.Readlink(filepath.Join(parent.Source, relative)); err == nil {
+				return fmt.Errorf("a command put a link at %s, where the sandbox mounts %s", filepath.Join(parent.Target, relative), target)
+			}
+		}
+	}
+	return nil
 }
 
 // system returns the host's programs and their settings.
