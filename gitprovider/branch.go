@@ -14,7 +14,7 @@ import (
 const staleLockAge = time.Minute
 
 func (c checkout) tip(ctx context.Context, branch string) (string, error) {
-	if _, err := c.top(ctx); err != nil {
+	if err := c.check(ctx); err != nil {
 		return "", err
 	}
 	out, err := c.git().Output(ctx, "for-each-ref", "--format=%(objectname)%09%(refname)", heads+branch)

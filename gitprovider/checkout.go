@@ -39,6 +39,15 @@ func (c checkout) top(ctx context.Context) (string, error) {
 	return "", problem.Invalid.Errorf("git cannot use %q: %s", c, text.Line(failure.Stderr))
 }
 
+// check makes sure that c is still a repository of its own. Git would otherwise use one further up.
+func (c checkout) check(ctx context.Context) error {
+	top, err := c.top(ctx)
+	if resolved, _ := filepath.EvalSymlinks(string(c)); err == nil && resolved != top {
+		return c.noRepository()
+	}
+	return err
+}
+
 func (c checkout) noRepository() error {
 	return problem.Invalid.Errorf("%q is not a git repository: run `git init`, `git add .` and `git commit` there", c)
 }
@@ -71,12 +80,8 @@ func (c checkout) resolve(ctx context.Context, base string) (Base, error) {
 }
 
 func (c checkout) whyNoBase(ctx context.Context, base string) error {
-	top, err := c.top(ctx)
-	if err != nil {
+	if err := c.check(ctx); err != nil {
 		return err
-	}
-	if resolved, _ := filepath.EvalSymlinks(string(c)); resolved != top {
-		return c.noRepository() // git found a repository further up
 	}
 	if base == "" || base == "HEAD" {
 		return problem.Invalid.Errorf("%q has no commit yet, and a task starts from one: run `git add .` and `git commit` there", c)

@@ -53,7 +53,7 @@ func (c checkout) settings() ([]byte, error) {
 
 func committedSettings(ctx context.Context, m mirror, commit string) ([]byte, error) {
 	// Git calls a file missing also when its object is lost, so the tree is asked first.
-	if entry, err := m.git().Output(ctx, "ls-tree", "--long", commit, settingsFile); err != nil || entry == "" {
+	if entry, err := m.git().Output(ctx, "ls-tree", commit, settingsFile); err != nil || entry == "" {
 		return nil, err
 	}
 	describe := m.git()
