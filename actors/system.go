@@ -12,7 +12,10 @@ import (
 // NewSystem returns an actor system that logs nothing itself: protoactor logs dead letters and panics with
 // their messages, which hold task texts. The supervisors here log what matters.
 func NewSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	return actor.NewActorSystem(
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }),
+		actor.WithDeadLetterThrottleInterval(time.Millisecond), // a dead letter keeps a goroutine for this long
+	)
 }
 
 // crash is a panic with its stack, which protoactor does not hand to a supervisor.

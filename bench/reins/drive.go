@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/reins-dev/reins/bench/load"
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/local"
+	"github.com/reins-dev/reins/wire/client"
+)
+
+const (
+	project = "bench"
+	// The outbox commits its cursor once a second. If it takes much longer to catch up, it fell behind under load.
+	drainTimeout = 3 * time.Second
+)
+
+func drive(data string, clients int, window time.Duration) error {
+	api, err := connectTo(data)
+	if err != nil {
+		return err
+	}
+	source := &reinsv1.AddProjectRequest{Name: project, Source: "https://example.com/bench.git"}
+	if _, err := api.AddProject(context.Background(), connect.NewRequest(source)); err != nil {
+		return err
+	}
+	if err := load.Measure("reins", lifecycle(api), clients, window); err != nil {
+		return err
+	}
+	return until(drainTimeout, func() error {
+		status, err := api.GetStatus(context.Background(), connect.NewRequest(&reinsv1.GetStatusRequest{}))
+		if err == nil && (len(status.Msg.Outbox) == 0 || status.Msg.Outbox[0].Sequence != status.Msg.Sequence) {
+			return fmt.Errorf("the outbox has not kept up, so the figure does not count: %v", status.Msg)
+		}
+		return err
+	})
+}
+
+// lifecycle makes two round trips, as the peers do. The client gives each command an idempotency key.
+func lifecycle(api *client.Client) load.Lifecycle {
+	return func(ctx context.Context, id string) error {
+		response, err := api.SubmitTask(ctx, connect.NewRequest(&reinsv1.SubmitTaskRequest{Project: project, Text: load.Payload, Key: id, Wait: true}))
+		if err != nil {
+			return err
+		}
+		task := response.Msg.Task
+		response, err = api.DecideTask(ctx, connect.NewRequest(&reinsv1.DecideTaskRequest{
+			TaskId: task.Id, Decision: reinsv1.DecisionApprove, Tree: task.LastRun().GetTree(), Wait: true,
+		}))
+		if err == nil && response.Msg.Task.State != reinsv1.Task_DONE {
+			return fmt.Errorf("task %s ended %s: %s", task.Id, response.Msg.Task.State, response.Msg.Task.Status)
+		}
+		return err
+	}
+}
+
+// connectTo waits for the node of a data folder to serve.
+func connectTo(data string) (api *client.Client, err error) {
+	err = until(time.Minute, func() error {
+		record, ok := local.Serving(data)
+		if !ok {
+			return fmt.Errorf("no node serves %s", data)
+		}
+		token, err := local.ReadToken(data)
+		api = client.New(record.Address, token)
+		return err
+	})
+	return api, err
+}
+
+func until(timeout time.Duration, try func() error) error {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(2 * time.Millisecond) {
+		if err := try(); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,67 @@
+// Command reins is Reins' side of the benchmark. docs/performance.md gives the method.
+//
+//	reins serve -data DIR            a node whose Harness and git provider do no work
+//	reins drive -data DIR            times lifecycles on that node
+//	reins idle -data DIR -bin REINS  times the start of the real binary, and weighs it at rest
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/pprof"
+	"syscall"
+	"time"
+
+	"github.com/reins-dev/reins/bench/nowork"
+	"github.com/reins-dev/reins/node"
+)
+
+func main() {
+	if len(os.Args) < 2 {
+		log.Fatal("usage: reins serve|drive|idle [flags]")
+	}
+	flags := flag.NewFlagSet(os.Args[1], flag.ExitOnError)
+	data := flags.String("data", "", "the node's data folder")
+	profile := flags.String("cpuprofile", "", "serve: write a CPU profile to this file")
+	clients := flags.Int("clients", 64, "drive: concurrent clients")
+	window := flags.Duration("for", 10*time.Second, "drive: measured time, after a warm-up")
+	binary := flags.String("bin", "", "idle: the reins binary")
+	_ = flags.Parse(os.Args[2:]) // it exits on an error
+
+	err := errors.New("the first argument must be serve, drive or idle")
+	switch os.Args[1] {
+	case "serve":
+		err = serve(*data, *profile)
+	case "drive":
+		err = drive(*data, *clients, *window)
+	case "idle":
+		err = idle(*data, *binary)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func serve(data, profile string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	if profile != "" {
+		file, err := os.Create(profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	slots := 1024 // the peers have no such limit
+	return node.Serve(ctx, node.Options{
+		DataDir: data, Listen: "127.0.0.1:0", Slots: &slots, Log: os.Stderr, Harness: nowork.Harness{}, Git: nowork.Git{},
+	})
+}

@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Starts each engine on loopback with a fresh data folder, times it, and stops it. Prints one JSON line per figure.
+# Usage: bench/run.sh [reins|restate|dbos|temporal|restate3|restate3-kill]...   CLIENTS and FOR change the load.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d) && chmod 755 "$work"
+pids=()
+stop() { ((${#pids[@]} == 0)) || { kill "${pids[@]}" 2>/dev/null || true; wait "${pids[@]}" 2>/dev/null || true; }; pids=(); }
+trap 'stop; rm -rf "$work"' EXIT
+(($#)) || set -- reins restate dbos
+CGO_ENABLED=0 go -C "$root" build -o "$work/bench-reins" ./bench/reins
+go -C "$root/bench/peers" build -o "$work/peers" .
+
+until_ok() { for _ in $(seq 120); do "$@" >/dev/null 2>&1 && return; sleep 0.5; done; echo "no answer: $*" >&2; exit 1; }
+each_load() { for n in ${CLIENTS:-1 64 256}; do "$@" -clients "$n" -for "${FOR:-10s}"; done; }
+measure() { each_load "$work/peers" -engine "$1" -addr "$2" -label "${3:-}"; }
+
+restate_nodes() {
+  "$root/scripts/install-restate.sh" >&2
+  for i in $(seq 0 $(($1 - 1))); do
+    cat >"$work/restate$i.toml" <<TOML
+node-name = "n$i"
+base-dir = "$work/restate-$1-$i"
+bind-ip = "127.0.0.1"
+bind-port = $((15122 + i))
+advertised-address = "http://127.0.0.1:$((15122 + i))"
+listen-mode = "tcp"
+disable-telemetry = true
+auto-provision = $([[ $i == 0 ]] && echo true || echo false)
+default-replication = $(($1 > 1 ? 2 : 1))
+default-num-partitions = ${PARTITIONS:-1}
+[metadata-client]
+addresses = ["http://127.0.0.1:15122"]
+[admin]
+bind-port = $((19070 + i))
+[ingress]
+bind-port = $((18080 + i))
+TOML
+    "$root/.cache/services/restate/restate-server" -c "$work/restate$i.toml" >"$work/restate$i.log" 2>&1 &
+    pids+=($!)
+  done
+  until_ok curl -sf http://127.0.0.1:18080/restate/health
+  sleep $((3 * $1))
+  kill -0 "${pids[@]}" # a node that failed to start would flatter the figure
+  for i in $(seq 0 $(($1 - 1))); do until_ok curl -sf "http://127.0.0.1:$((18080 + i))/restate/health"; done
+}
+
+for engine in "$@"; do
+  case $engine in
+    reins)
+      "$work/bench-reins" idle -data "$work/reins-empty" -bin "$root/bin/reins"
+      "$work/bench-reins" serve -data "$work/reins" 2>"$work/reins.log" &
+      pids+=($!)
+      each_load "$work/bench-reins" drive -data "$work/reins"
+      stop
+      "$work/bench-reins" idle -data "$work/reins" -bin "$root/bin/reins" ;;
+    temporal)
+      temporal server start-dev --headless --ip 127.0.0.1 --port 17233 --db-filename "$work/temporal.db" \
+        --sqlite-pragma journal_mode=WAL --log-level never >/dev/null 2>&1 &
+      pids+=($!)
+      until_ok temporal operator namespace describe -n default --address 127.0.0.1:17233
+      measure temporal 127.0.0.1:17233
+      measure temporal-activities 127.0.0.1:17233 ;;
+    restate) restate_nodes 1; measure restate 127.0.0.1:18080 ;;
+    restate3) restate_nodes 3; measure restate 127.0.0.1:18080 restate3 ;;
+    restate3-kill) # every node leads some of the 24 partitions, so max_ms is the failover time
+      PARTITIONS=24 restate_nodes 3
+      (sleep 8 && kill -9 "${pids[2]}") &
+      CLIENTS=4 FOR=20s measure restate 127.0.0.1:18080 restate3-kill ;;
+    dbos)
+      "$root/scripts/install-packages.sh" pg_ctlcluster:postgresql
+      bin=$(pg_config --bindir) as=()
+      install -d "$work/pg"
+      if ((EUID == 0)); then chown postgres "$work/pg"; as=(setpriv --reuid postgres --regid postgres --clear-groups); fi
+      (cd "$work" && "${as[@]}" "$bin/initdb" -A trust -U postgres -D "$work/pg" >/dev/null)
+      (cd "$work" && exec "${as[@]}" "$bin/postgres" -D "$work/pg" -h 127.0.0.1 -p 15432 -k "$work/pg" -c shared_buffers=1GB) >/dev/null 2>&1 &
+      pids+=($!)
+      until_ok "$bin/pg_isready" -h 127.0.0.1 -p 15432
+      measure dbos 'postgres://postgres@127.0.0.1:15432/dbos?sslmode=disable' ;;
+    *) echo "unknown engine: $engine" >&2; exit 2 ;;
+  esac
+  stop
+  rm -rf "$work"/reins* "$work"/restate* "$work"/temporal* "$work/pg"
+done
