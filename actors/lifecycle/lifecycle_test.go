@@ -232,6 +232,9 @@ func TestNoOrderOfCommandsBreaksAPromise(t *testing.T) {
 	seeded.Check(t, 300, func(t *rapid.T) {
 		l := submit(t, rapid.SampledFrom([]string{"", "branch"}).Draw(t, "delivery"), rapid.Bool().Draw(t, "hold"))
 		reasons := rapid.SampledFrom([]string{"", "", "", "validator", "question", "rate_limited", "budget"})
+		if rapid.Bool().Draw(t, "begin in review") && l.task.State == pb.Task_READY {
+			l.run("")
+		}
 		t.Repeat(map[string]func(*rapid.T){
 			"release": func(*rapid.T) { _ = l.try("submitter", (*lifecycle.Step).Release) },
 			"cancel":  func(*rapid.T) { _ = l.try("submitter", (*lifecycle.Step).Cancel) },

@@ -1,7 +1,5 @@
 //go:build !faults
 
-// Package fault lets tests crash, pause or panic a node at a named point. It is compiled out of every binary
-// but one built with the "faults" tag.
 package fault
 
 // Point marks a place where a fault can be injected.
