@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/reins-dev/reins/harness"
 	"github.com/reins-dev/reins/harness/gateway"
 	"github.com/reins-dev/reins/internal/problem"
 	"github.com/reins-dev/reins/internal/strictyaml"
@@ -19,12 +20,13 @@ const (
 
 // config is the operator's file. docs/operating.md describes each key.
 type config struct {
-	Listen  string                   `yaml:"listen"`
-	Slots   int                      `yaml:"slots"`
-	Prices  map[string]gateway.Price `yaml:"prices"`
-	Mounts  []string                 `yaml:"mounts"`
-	PassEnv []string                 `yaml:"pass_env"`
-	Storage struct {
+	Listen       string                   `yaml:"listen"`
+	Slots        int                      `yaml:"slots"`
+	Prices       map[string]gateway.Price `yaml:"prices"`
+	Mounts       []string                 `yaml:"mounts"`
+	PassEnv      []string                 `yaml:"pass_env"`
+	TrustedHosts []string                 `yaml:"trusted_hosts"`
+	Storage      struct {
 		MinFreeMB       uint64 `yaml:"min_free_mb"`
 		SnapshotBytes   int64  `yaml:"snapshot_bytes"`
 		TrailingEntries uint64 `yaml:"trailing_entries"`
@@ -51,5 +53,9 @@ func loadConfig(options Options) (config, error) {
 	if c.Slots < 0 || c.Slots > MaxSlots {
 		return c, problem.Invalid.Errorf("slots must be between 0 and %d, not %d", MaxSlots, c.Slots)
 	}
-	return c, nil
+	return c, c.harness().Check()
+}
+
+func (c config) harness() harness.Config {
+	return harness.Config{Prices: c.Prices, Mounts: c.Mounts, PassEnv: c.PassEnv, TrustedHosts: c.TrustedHosts}
 }

@@ -29,8 +29,7 @@ func (n *node) newHarness(useCases *conductor.Conductor) (*localHarness, error) 
 	executable, err := os.Executable()
 	launcher := &harness.Launcher{
 		Executable: executable, Dir: filepath.Join(n.options.DataDir, "harness"), Hidden: []string{n.options.DataDir},
-		Config:  harness.Config{Prices: n.config.Prices, Mounts: n.config.Mounts, PassEnv: n.config.PassEnv},
-		Environ: n.options.Environ,
+		Config: n.config.harness(), Environ: n.options.Environ,
 	}
 	return &localHarness{Launcher: launcher, useCases: useCases, blobs: n.blobs}, err
 }
