@@ -62,7 +62,7 @@ func TestBadUsageGetsItsCauseAndStartsNothing(t *testing.T) {
 	s.refuses(t, exitUsage, "whole ID", "approve", "t-1", "--tree", "")
 	s.refuses(t, exitUsage, "give one of viewer, submitter", "token", "create", "reviewer", "--role", "boss")
 	s.refuses(t, exitUsage, "above zero", "run", "x", "--max-cost", "0")
-	s.refuses(t, exitUsage, "attempts", "run", "x", "--project", "shop", "--attempts", "21")
+	s.refuses(t, exitUsage, "--attempts must be", "run", "x", "--project", "shop", "--attempts", "21")
 	s.refuses(t, exitUsage, "no text", "run", " ")
 	s.refuses(t, exitUsage, "both TEXT and --file", "run", "x", "--file", "-")
 	s.refuses(t, exitUsage, "not in a git repository", "run", "x")
@@ -121,4 +121,12 @@ func TestATasksJSONAlwaysHasRunsAndDeliveryAndCannotDriveATerminal(t *testing.T)
 	require.Equal(t, title, task["title"])
 	require.Equal(t, []any{}, task["runs"])
 	require.Subset(t, task["delivery"], object{"branch": "", "url": ""})
+}
+
+func TestFurtherFieldsJoinAMessagesOwn(t *testing.T) {
+	var out strings.Builder
+	a := newApp(nil, &out, &out, nil)
+	a.json = true
+	require.NoError(t, a.print(message{of: &reinsv1.DiffStat{Files: 1}, extra: object{"run_id": "r"}}, nil))
+	require.JSONEq(t, `{"files": 1, "insertions": 0, "deletions": 0, "run_id": "r"}`, out.String())
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -19,8 +20,11 @@ import (
 	"github.com/reins-dev/reins/wire/client"
 )
 
-// minFreeBytes is room for the state store, a mirror and a few workspaces.
-const minFreeBytes = 1 << 30
+const (
+	// minFreeBytes is room for the state store, a mirror and a few workspaces.
+	minFreeBytes  = 1 << 30
+	answerTimeout = 10 * time.Second
+)
 
 const loginNote = "Reins takes API keys and company gateways. It never uses a subscription login, which Anthropic's terms forbid it to relay."
 
@@ -146,7 +150,12 @@ func (a *app) checkNode(ctx context.Context) view.Check {
 		return finding("node", "", err)
 	}
 	defer node.Close()
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
 	status, err := call(ctx, node.GetStatus, &reinsv1.GetStatusRequest{})
+	if ctx.Err() != nil {
+		return view.Check{Name: "node", Detail: fmt.Sprintf("%s gave no answer in %s", node.address, answerTimeout), Cure: "read its log, and restart it"}
+	}
 	check := finding("node", fmt.Sprintf("%s answers, and knows you as %s", node.address, status.GetPrincipal()), err)
 	if check.OK && !a.remote() {
 		check.Detail += "\nit has the environment that it started with: after changing a key, run `reins stop`"

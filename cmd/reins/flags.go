@@ -10,10 +10,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
 )
 
 // parsed is a flag that refuses a bad value while the command line is read, before anything is started.
@@ -38,6 +40,17 @@ func limitFlags(command *cobra.Command, attempts *uint32, budget *reinsv1.Budget
 	flags.Var(parsed[float64]{&budget.MaxCostUsd, "USD", parseUSD}, "max-cost", "the most that one run may spend, such as 2.50")
 	flags.Var(parsed[uint32]{&budget.MaxDurationSeconds, "TIME", parseSeconds}, "max-duration", "the longest that one run may take, such as 90s or 20m")
 	flags.Var(parsed[uint32]{&budget.MaxToolCalls, "N", parseCount}, "max-tool-calls", "the most tool calls in one run")
+}
+
+var flagNames = strings.NewReplacer("attempts:", "--attempts", "budget.max_cost_usd:", "--max-cost",
+	"budget.max_duration_seconds:", "--max-duration, in seconds,", "budget.max_tool_calls:", "--max-tool-calls")
+
+// validate checks a request against the API's constraints, and names a limit by its flag.
+func validate(request proto.Message) error {
+	if err := contracts.Validate(request); err != nil {
+		return problem.KindOf(err).Errorf("%s", flagNames.Replace(err.Error()))
+	}
+	return nil
 }
 
 func parseCount(value string) (uint32, error) {

@@ -68,7 +68,8 @@ func (f *follower) follow(ctx context.Context, live *view.Live, notice *view.Vie
 			if run == f.task.Unsealed() {
 				break
 			}
-			if live.End(run); run.Id == f.only {
+			outcomeFollows := f.stay && f.only == "" && run == f.task.LastRun() && f.task.Settled()
+			if live.End(run, !outcomeFollows); run.Id == f.only {
 				return nil
 			}
 		}

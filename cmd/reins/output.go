@@ -19,12 +19,12 @@ type object = map[string]any
 
 // message is a contract's message inside a JSON document, with any further fields.
 type message struct {
-	proto.Message
+	of    proto.Message
 	extra object
 }
 
 func (m message) MarshalJSON() ([]byte, error) {
-	data, err := contracts.JSON(m.Message)
+	data, err := contracts.JSON(m.of)
 	if err != nil || len(m.extra) == 0 {
 		return data, err
 	}
@@ -35,7 +35,7 @@ func (m message) MarshalJSON() ([]byte, error) {
 func messages[M proto.Message](list []M) []message {
 	wrapped := make([]message, len(list))
 	for i, item := range list {
-		wrapped[i] = message{Message: item}
+		wrapped[i] = message{of: item}
 	}
 	return wrapped
 }
@@ -60,7 +60,7 @@ func (a *app) print(document any, forPerson func()) error {
 		document = withDelivery(contract)
 	}
 	if contract, ok := document.(proto.Message); ok {
-		document = message{Message: contract}
+		document = message{of: contract}
 	}
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/problem"
 )
@@ -92,7 +90,7 @@ func (a *app) submit(ctx context.Context, request *reinsv1.SubmitTaskRequest) (*
 		}
 		request.Project = "unresolved" // until the node has named it; the check below needs some name
 	}
-	if err := contracts.Validate(request); err != nil {
+	if err := validate(request); err != nil {
 		return nil, nil, err
 	}
 	if !a.remote() {
@@ -121,10 +119,17 @@ func (a *app) projectOf(ctx context.Context, node *connection, here checkout) (s
 	if err != nil {
 		return "", err
 	}
+	var names []string
 	for _, project := range list.Projects {
-		if project.Path == filepath.Clean(string(here)) {
-			return project.Name, nil
+		if project.Path == string(here) {
+			names = append(names, project.Name)
 		}
+	}
+	if len(names) > 1 {
+		a.notice.Warn("This repository is the projects " + strings.Join(names, " and ") + ". The task goes to the first; --project chooses.")
+	}
+	if len(names) > 0 {
+		return names[0], nil
 	}
 	if a.remote() {
 		origin, _ := here.git(ctx, "remote", "get-url", "origin") // without one, nothing matches

@@ -16,7 +16,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(message{Message: status, extra: object{"address": node.address}}, func() { a.out.Status(node.address, status) })
+			return a.print(message{of: status, extra: object{"address": node.address}}, func() { a.out.Status(node.address, status) })
 		}),
 	}
 }

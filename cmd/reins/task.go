@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +16,19 @@ func (a *app) taskCommand() *cobra.Command {
 		a.taskCheckoutCommand(), a.taskClaimCommand(), a.taskCancelCommand(), a.taskRetryCommand())
 }
 
+var runID = regexp.MustCompile(`^t-[0-9a-z]+-[0-9]+$`)
+
+// taskOf turns a run's ID into its task's. Anything else stays whole, so that an error quotes what was typed.
+func taskOf(id string) string {
+	if runID.MatchString(id) {
+		return reinsv1.TaskID(id)
+	}
+	return id
+}
+
 // lookUp returns the task that an ID names. If that is a run's ID, it returns the run too.
 func (c *connection) lookUp(ctx context.Context, id string) (*reinsv1.Task, *reinsv1.Run, error) {
-	response, err := call(ctx, c.GetTask, &reinsv1.GetTaskRequest{TaskId: reinsv1.TaskID(id)})
+	response, err := call(ctx, c.GetTask, &reinsv1.GetTaskRequest{TaskId: taskOf(id)})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -24,7 +24,7 @@ func (a *app) taskLogsCommand() *cobra.Command {
 		lines := []message{}
 		if a.json {
 			f.seen = func(run *reinsv1.Run, activity *reinsv1.Activity) {
-				lines = append(lines, message{Message: activity, extra: object{"run_id": run.Id}})
+				lines = append(lines, message{of: activity, extra: object{"run_id": run.Id}})
 			}
 		}
 		if err := a.watch(ctx, f); err != nil {

@@ -20,6 +20,9 @@ func (a *app) taskRetryCommand() *cobra.Command {
 	detach := detachFlag(command)
 	command.RunE = a.nodeVerb(func(ctx context.Context, node *connection, args []string) error {
 		request.TaskId = args[0]
+		if err := validate(request); err != nil {
+			return err
+		}
 		response, err := call(ctx, node.RetryTask, request)
 		if err != nil {
 			return err

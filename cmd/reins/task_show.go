@@ -15,11 +15,11 @@ func (a *app) taskShowCommand() *cobra.Command {
 	}
 	withTimeline := command.Flags().Bool("timeline", false, "add every event of the task")
 	command.RunE = a.nodeVerb(func(ctx context.Context, node *connection, args []string) error {
-		found, err := call(ctx, node.GetTask, &reinsv1.GetTaskRequest{TaskId: reinsv1.TaskID(args[0])})
+		found, err := call(ctx, node.GetTask, &reinsv1.GetTaskRequest{TaskId: taskOf(args[0])})
 		if err != nil {
 			return err
 		}
-		document := message{Message: withDelivery(found.Task)}
+		document := message{of: withDelivery(found.Task)}
 		var timeline *reinsv1.GetTimelineResponse
 		if *withTimeline {
 			if timeline, err = call(ctx, node.GetTimeline, &reinsv1.GetTimelineRequest{TaskId: found.Task.Id}); err != nil {

@@ -153,7 +153,7 @@ func TestPatienceEnds(t *testing.T) {
 }
 
 func TestAMalformedAddressIsInvalid(t *testing.T) {
-	for _, address := range []string{"", "ftp://node", "http://", "a b"} {
+	for _, address := range []string{"", "ftp://node", "http://", "a b", "no-port"} {
 		require.Equal(t, problem.Invalid, problem.KindOf(client.Problem(status(t, client.New(address, "")))), address)
 	}
 }

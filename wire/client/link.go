@@ -51,7 +51,7 @@ func newLink(address, token string) *link {
 // ParseAddress returns the URL that a node's address stands for.
 func ParseAddress(address string) (*url.URL, error) {
 	full := address
-	if !strings.Contains(address, "://") {
+	if _, _, err := net.SplitHostPort(address); err == nil && !strings.Contains(address, "://") {
 		full = "http://" + address
 	}
 	base, err := url.Parse(strings.TrimRight(full, "/"))

@@ -155,8 +155,8 @@ func (l *Live) Begin(run *reinsv1.Run) {
 	l.lines.heading("Run " + text.Line(run.Id))
 }
 
-// End closes a run with its verdict.
-func (l *Live) End(run *reinsv1.Run) {
+// End closes a run with its verdict and, if explain is set, the cause of a failure that its activity does not show.
+func (l *Live) End(run *reinsv1.Run, explain bool) {
 	l.mu.Lock()
 	l.run, l.since = nil, l.screen.Now()
 	l.mu.Unlock()
@@ -164,6 +164,9 @@ func (l *Live) End(run *reinsv1.Run) {
 	verdict := join(": ", strings.ToLower(run.State.String()), text.Line(run.Reason))
 	totals := usage(&reinsv1.Activity{CostMicroUsd: run.CostMicroUsd, ToolCalls: run.ToolCalls}, nil)
 	v.line(v.runMark(run), "Run", text.Line(run.Id), verdict, v.paint(faint, "("+join(" · ", took(v.runTime(run)), totals)+")"))
+	if explain && run.Reason != reinsv1.ReasonValidator {
+		v.quote(run.Message)
+	}
 }
 
 // Activity writes one thing that the open run did.

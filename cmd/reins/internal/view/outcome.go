@@ -105,7 +105,7 @@ func filled(rows [][]string) (kept [][]string) {
 
 func (v *View) lastRun(report Report) {
 	result := report.Result
-	if summary := result.GetSummary(); strings.TrimSpace(summary) != "" && summary != result.Message {
+	if summary := strings.TrimSpace(result.GetSummary()); !strings.Contains(result.GetMessage(), summary) {
 		v.heading("The agent says")
 		v.quote(summary)
 	}

@@ -83,10 +83,13 @@ func (v *View) runs(runs []*reinsv1.Run) {
 	for i, run := range runs {
 		rows[i] = []string{
 			v.runMark(run) + " " + text.Line(run.Id), run.State.String(), took(v.runTime(run)),
-			usage(&reinsv1.Activity{CostMicroUsd: run.CostMicroUsd, ToolCalls: run.ToolCalls}, nil), note(join(": ", run.Reason, run.Message)),
+			usage(&reinsv1.Activity{CostMicroUsd: run.CostMicroUsd, ToolCalls: run.ToolCalls}, nil), text.Line(run.Reason),
 		}
 	}
-	v.table("  ", rows)
+	for i, line := range align("  ", rows) {
+		v.line(line)
+		v.quote(runs[i].Message)
+	}
 }
 
 func (v *View) approvals(approvals []*reinsv1.Approval) {

@@ -176,7 +176,7 @@ func TestNoTextFromOutsideDrivesTheTerminal(t *testing.T) {
 		live.Activity(activity)
 		out.WriteString(live.status())
 	}
-	live.End(report.Task.Runs[0])
+	live.End(report.Task.Runs[0], true)
 	live.Close()
 	v.Projects([]*reinsv1.Project{poison(new(reinsv1.Project))})
 	v.Tokens([]*reinsv1.Token{poison(new(reinsv1.Token))})

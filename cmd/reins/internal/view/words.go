@@ -90,7 +90,7 @@ func limits(terms *reinsv1.Terms) string {
 	}
 	words := Count(terms.GetAttempts(), "attempt")
 	if len(each) > 0 {
-		words += ", each up to " + strings.Join(each, ", ")
+		words += ", " + when(terms.GetAttempts() > 1, "each ") + "up to " + strings.Join(each, ", ")
 	}
 	if microUSD == 0 {
 		return words + "; no cost limit"
