@@ -92,14 +92,12 @@ func (f forge) open(ctx context.Context, d Delivery, pushed bool) (pull, error) 
 	// Look again whatever the answer: "already exists" and a lost reply both mean that there is one.
 	found, err := f.find(ctx, d)
 	switch {
-	case createErr != nil && found.number == 0:
-		return pull{}, createErr
-	case createErr != nil:
-		return found, nil
 	case found.open && found.number < created.number:
 		return found, f.api.close(ctx, created.number)
+	case found.number != 0 && created.number == 0:
+		return found, nil
 	}
-	return created, err
+	return created, cmp.Or(createErr, err)
 }
 
 // ended judges a pull request that is merged or closed. The delivery happened only if the commit was in it by then.
