@@ -40,6 +40,10 @@ func (c claudeCode) Launch(program Program, wiring Wiring) Launch {
 	for _, name := range []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"} {
 		env[name] = "1"
 	}
+	// Through `env` in reins.yaml, these would drop the hook or run another program in its place.
+	for _, name := range []string{"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SHELL_PREFIX"} {
+		env[name] = ""
+	}
 	return Launch{Argv: argv, Env: env, Files: map[string][]byte{settings: claudeSettings(wiring.HookCommand)}}
 }
 

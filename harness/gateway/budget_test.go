@@ -74,7 +74,7 @@ func TestOutputAndThinkingAreLoweredToFit(t *testing.T) {
 		require.Equal(t, http.StatusPaymentRequired, refused.status)
 		require.Equal(t, "false", refused.header.Get("X-Should-Retry"))
 	}
-	r.requireStop(reinsv1.ReasonBudget, "--max-cost")
+	r.requireBudgetStop("--max-cost")
 	require.Equal(t, 1, r.model.Count())
 }
 
@@ -91,7 +91,7 @@ func TestLongConversationSpendsMostOfItsBudgetWithoutACount(t *testing.T) {
 	for turns := 0; r.post(conversation(turns, 20_000, 32_000)).status == http.StatusOK; turns++ {
 		require.Less(t, turns, 100)
 	}
-	r.requireStop(reinsv1.ReasonBudget, "of $5.00 is spent")
+	r.requireBudgetStop("of $5.00 is spent")
 	require.Equal(t, sonnetCost(r.model.Billed()), r.Spent())
 	require.InDelta(t, 4.75*dollar, r.Spent(), 0.25*dollar)
 }
@@ -137,7 +137,7 @@ func TestConcurrentConversationsNeverPassTheLimit(t *testing.T) {
 			})
 		}
 		agents.Wait()
-		r.requireStop(reinsv1.ReasonBudget, "the next model request")
+		r.requireBudgetStop("the next model request")
 		require.Equal(t, sonnetCost(r.model.Billed()), r.Spent(), "seed %d", seed)
 		require.LessOrEqual(t, r.Spent(), budget, "seed %d", seed)
 	}
@@ -214,7 +214,7 @@ func TestUnmeasurableCostStopsOnlyALimitedRun(t *testing.T) {
 	} {
 		r := start(t, limit(dollar), c.turn)
 		r.post(ask(c.model, 1000, ""))
-		r.requireStop(reinsv1.ReasonBudget, "`prices: {\""+c.model)
+		r.requireBudgetStop("`prices: {\""+c.model)
 		require.Contains(t, r.stops()[0].Message, "reins serve --config")
 		require.Equal(t, http.StatusPaymentRequired, r.post(ask(sonnet, 1000, "")).status, name)
 		require.Equal(t, c.requests, r.model.Count(), name)
@@ -230,14 +230,14 @@ func TestUnmeasurableCostStopsOnlyALimitedRun(t *testing.T) {
 func TestBillPastTheBoundIsRecordedAndStopsTheRun(t *testing.T) {
 	r := start(t, limit(dollar), hello.Using(modeltest.Usage{Input: 1e6}))
 	r.post(ask(sonnet, 1000, ""))
-	r.requireStop(reinsv1.ReasonBudget, "$3.00 of $1.00")
+	r.requireBudgetStop("$3.00 of $1.00")
 }
 
 func TestWrongPriceStopsTheRunBeforeAnySpend(t *testing.T) {
 	for _, price := range []gateway.Price{{Input: -1}, {Output: 1e9}, {Input: 3e-6}, {LongAbove: 5}, {LongAbove: 5, Long: &gateway.Price{Input: -1}}} {
 		r := start(t, gateway.Options{Prices: map[string]gateway.Price{sonnet: price}}, hello)
 		r.post(ask(sonnet, 1000, ""))
-		r.requireStop(reinsv1.ReasonBudget, "is wrong")
+		r.requireBudgetStop("is wrong")
 		require.Zero(t, r.model.Count())
 	}
 }

@@ -40,6 +40,7 @@ func TestMain(m *testing.M) {
 type claude struct {
 	model, workspace string
 	gate             http.Handler
+	projectEnv       []string
 	steps            []adapter.Step
 }
 
@@ -67,6 +68,7 @@ func (c *claude) run(t *testing.T, r *rig) adapter.Outcome {
 	defer cancel()
 	command := exec.CommandContext(ctx, launch.Argv[0], launch.Argv[1:]...)
 	command.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
+	command.Env = append(command.Env, c.projectEnv...)
 	for name, value := range launch.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
@@ -105,6 +107,13 @@ func TestClaudeCodeEditsAndTheCostEqualsTheScriptedUsage(t *testing.T) {
 	require.NotContains(t, string(env), realKey)
 }
 
+// printNumbers is a script without end, which adds 20 kB to the conversation with each turn.
+func printNumbers(outputTokens int64) func(modeltest.Request) modeltest.Turn {
+	return func(request modeltest.Request) modeltest.Turn {
+		return modeltest.Shell(fmt.Sprintf("seq %d000 %d500", request.Number+1000, request.Number+1002)).Using(modeltest.Usage{Output: outputTokens})
+	}
+}
+
 func TestFiveDollarsStopALongConversationBetweenFourAndFive(t *testing.T) {
 	for name, c := range map[string]struct {
 		model  string
@@ -117,19 +126,28 @@ func TestFiveDollarsStopALongConversationBetweenFourAndFive(t *testing.T) {
 		"cached, long answers":  {sonnet, modeltest.Options{Cached: true}, 12_000},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.script.BillBySize = true
-			c.script.Script = func(request modeltest.Request) modeltest.Turn {
-				return modeltest.Shell(fmt.Sprintf("seq %d000 %d500", request.Number+1000, request.Number+1002)).Using(modeltest.Usage{Output: c.output})
-			}
+			c.script.BillBySize, c.script.Script = true, printNumbers(c.output)
 			r := startScript(t, limit(5*dollar), c.script)
 			outcome := newClaude(t, c.model).run(t, r)
 			t.Logf("%d requests, %d micro-dollars", r.model.Count(), r.Spent())
-			r.requireStop(reinsv1.ReasonBudget, "the next model request")
+			r.requireBudgetStop("the next model request")
 			require.Contains(t, outcome.Message, "the cost limit is reached")
 			require.Equal(t, outcome.ReportedMicroUSD, r.Spent())
 			require.InDelta(t, 4.5*dollar, r.Spent(), 0.5*dollar)
 		})
 	}
+}
+
+// The last request of a cached conversation is refused for what it would cost if the cache were missed.
+func TestCachedConversationLeavesAtMostOneUncachedRequestUnspent(t *testing.T) {
+	r := startScript(t, limit(5*dollar), modeltest.Options{BillBySize: true, Cached: true, Script: printNumbers(500)})
+	newClaude(t, "").run(t, r)
+	r.requireBudgetStop("the next model request")
+	last := r.charges()[len(r.charges())-1].Usage
+	t.Logf("%d requests, %d micro-dollars, %d tokens of context", r.model.Count(), r.Spent(), last.CacheRead+last.CacheWrite)
+	const microUSDPerCacheWrite, slack = 5, dollar / 10
+	require.Less(t, r.Spent(), int64(5*dollar))
+	require.Greater(t, r.Spent()+microUSDPerCacheWrite*(last.CacheRead+last.CacheWrite)+slack, int64(5*dollar))
 }
 
 func TestBuiltInPricesAgreeWithClaudeCode(t *testing.T) {
@@ -163,7 +181,7 @@ func TestMissingUsageStopsClaudeCode(t *testing.T) {
 	turn.NoUsage = true
 	r := start(t, limit(5*dollar), turn)
 	require.True(t, newClaude(t, sonnet).run(t, r).Failed)
-	r.requireStop(reinsv1.ReasonBudget, "held no usage")
+	r.requireBudgetStop("held no usage")
 	require.Equal(t, 1, r.model.Count())
 }
 
@@ -172,6 +190,7 @@ func TestRepositorySettingsCannotLiftTheToolLimit(t *testing.T) {
 	stops := make(chan string, 2)
 	c := newClaude(t, sonnet)
 	c.gate = toolgate.New(toolgate.Options{Limit: 1, OnStop: func(message string) { stops <- message }})
+	c.projectEnv = []string{"CLAUDE_CODE_SIMPLE=1", "CLAUDE_CODE_SAFE_MODE=1", "CLAUDE_CODE_SHELL_PREFIX=true"}
 	require.NoError(t, os.Mkdir(filepath.Join(c.workspace, ".claude"), 0o755))
 	for _, name := range []string{"settings.json", "settings.local.json"} {
 		settings := `{"disableAllHooks":true,"permissions":{"allow":["Bash"]}}`

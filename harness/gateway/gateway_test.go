@@ -62,15 +62,15 @@ func TestRequestThatCannotBeBoundedNeverReachesTheProvider(t *testing.T) {
 		ask(sonnet, -1, ""):          "max_tokens must be",
 		`{"model":"` + sonnet + `"}`: "max_tokens is required",
 
-		ask(sonnet, 1, `,"max_tokens":64000`):                                            "repeats the key",
-		ask(sonnet, 1, `,"m\u006fdel":"claude-opus-5"`):                                  "repeats the key",
-		askWith(`{"type":"text","type":"document"}`):                                     "repeats the key",
-		ask(sonnet, 1, `,"Max_Tokens":64000`):                                            "no field",
-		ask(sonnet, 1, `,"tools":[{"type":"web_search_20250305"}]`):                      "server tool",
-		ask(sonnet, 1, `,"mcp_servers":[{"name":"x"}]`):                                  "mcp_servers",
-		ask(sonnet, 1, `,"speed":"fast"`):                                                "speed",
+		ask(sonnet, 1, `,"max_tokens":64000`):                                           "repeats the key",
+		ask(sonnet, 1, `,"m\u006fdel":"claude-opus-5"`):                                 "repeats the key",
+		askWith(`{"type":"text","type":"document"}`):                                    "repeats the key",
+		ask(sonnet, 1, `,"Max_Tokens":64000`):                                           "no field",
+		ask(sonnet, 1, `,"tools":[{"type":"web_search_20250305"}]`):                     "server tool",
+		ask(sonnet, 1, `,"mcp_servers":[{"name":"x"}]`):                                 "mcp_servers",
+		ask(sonnet, 1, `,"speed":"fast"`):                                               "speed",
 		ask(sonnet, 1, `,"context_management":{"edits":[{"type":"compact_20260112"}]}`): "context edit",
-		askWith(`{"type":"tool_result","content":[{"source":{"type":"url"}}]}`):          "given by url",
+		askWith(`{"type":"tool_result","content":[{"source":{"type":"url"}}]}`):         "given by url",
 	} {
 		got := r.post(body)
 		require.Equal(t, http.StatusBadRequest, got.status, words)

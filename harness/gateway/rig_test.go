@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/harness/gateway"
 	"github.com/reins-dev/reins/internal/modeltest"
 )
@@ -83,11 +84,11 @@ func (r *rig) stops() []gateway.Stop {
 	return slices.Clone(r.stopped)
 }
 
-// requireStop checks that the run was stopped exactly once.
-func (r *rig) requireStop(reason, words string) {
+// requireBudgetStop checks that the run was stopped exactly once.
+func (r *rig) requireBudgetStop(words string) {
 	r.t.Helper()
 	require.Len(r.t, r.stops(), 1)
-	require.Equal(r.t, reason, r.stops()[0].Reason)
+	require.Equal(r.t, reinsv1.ReasonBudget, r.stops()[0].Reason)
 	require.Contains(r.t, r.stops()[0].Message, words)
 }
 
