@@ -78,6 +78,7 @@ func TestEachKindOfProjectGetsItsCommands(t *testing.T) {
 		"pnpm by name":          {files{"package.json": `{"packageManager": "pnpm@9.1.0+sha512.ab", "scripts": {"typecheck": "a"}}`}, "pnpm@9.1.0 install --no-lockfile", "typecheck: npx --yes pnpm@9.1.0 run typecheck"},
 		"Yarn 1":                {files{"package.json": onlyTest, "yarn.lock": ""}, "yarn@1 install --frozen-lockfile", "test: CI=true npx --yes yarn@1 run test"},
 		"later Yarn":            {files{"package.json": "{}", "yarn.lock": "#\n__metadata:"}, "cli-dist@4 yarn install --immutable", ""},
+		"committed Yarn":        {files{"package.json": `{"packageManager": "yarn@3.0.0"}`, "yarn.lock": "", ".yarnrc.yml": "yarnPath: a.cjs"}, "yarn@1 install --immutable", ""},
 		"extras":                {files{"pyproject.toml": "[build-system]\nrequires = []\n[project.optional-dependencies]\ndev = []\ntests = ['pytest']", "test_a.py": ""}, "-e '.[tests]' pytest", pytest},
 		"dependency groups":     {files{"pyproject.toml": "[build-system]\nrequires = []\n[dependency-groups]\ndev = ['pytest']", "test_a.py": ""}, "-e . --group dev pytest", pytest},
 		"setup.py":              {files{"setup.py": "extras_require={'test': []}", "tests/test_a.py": unittest}, "-e '.[test]'", "test: . .venv/bin/activate && python -m unittest discover -s tests"},

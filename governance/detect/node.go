@@ -160,6 +160,9 @@ func (p *project) yarn(version string) nodeManager {
 		return nodeManager{"yarn", "yarn.lock", install, yarn + " run", "npm run --workspaces --if-present"}
 	}
 	yarn := "npx --yes --package @yarnpkg/cli-dist@" + version + " yarn"
+	if p.mentions("yarnPath:", ".yarnrc.yml") {
+		yarn = "npx --yes yarn@1" // it hands over to the release that the project has committed
+	}
 	install := yarn + p.ifLocked("yarn.lock", " install --immutable", " install")
 	return nodeManager{"yarn", "yarn.lock", install, yarn + " run", yarn + " workspaces foreach --all --topological-dev run"}
 }

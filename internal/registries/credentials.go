@@ -16,7 +16,7 @@ const (
 
 var (
 	scheme    = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://`)
-		query     = regexp.MustCompile(`\?[^\s,|]*`)
+	query     = regexp.MustCompile(`\?[^\s,|]*`)
 	reference = regexp.MustCompile(`\$\{(\w+)\??\}`)
 )
 

@@ -12,14 +12,14 @@ import (
 
 func TestAnAddressLosesItsCredentialsAndNothingElse(t *testing.T) {
 	for written, want := range map[string]string{
-		"https://user:p@ss@a.example/x":                     "https://a.example/x",
-		"https://user:pa/ss@a.example/x":                    "https://a.example/x",
+		"https://user:p@ss@a.example/x":                      "https://a.example/x",
+		"https://user:pa/ss@a.example/x":                     "https://a.example/x",
 		"https://user:pa,ss@a.example|https://u:p@b.example": "",
-		"https://a.example,https://token@b.example,direct":  "https://a.example,https://b.example,direct",
-		"https://a.example/x?token=abc,direct":              "https://a.example/x,direct",
-		"https://a.example:8443/feed@Local/":                "https://a.example:8443/feed@Local/",
-		"user:pass@a.example,b.example,direct":              "https://a.example,https://b.example,direct",
-		"off":                                               "off",
+		"https://a.example,https://token@b.example,direct":   "https://a.example,https://b.example,direct",
+		"https://a.example/x?token=abc,direct":               "https://a.example/x,direct",
+		"https://a.example:8443/feed@Local/":                 "https://a.example:8443/feed@Local/",
+		"user:pass@a.example,b.example,direct":               "https://a.example,https://b.example,direct",
+		"off":                                                "off",
 	} {
 		require.Equal(t, want, registries.Read(registries.Environ{"GOPROXY": written}).Env["GOPROXY"], written)
 	}

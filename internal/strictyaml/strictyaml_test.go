@@ -95,7 +95,7 @@ func TestWhatAFileLeavesOutStaysAsItWas(t *testing.T) {
 
 func TestMistakesGetTheirLineCauseAndCure(t *testing.T) {
 	for source, want := range map[string]string{
-		"nmae: a":                             `1: unknown key "nmae"; did you mean "name"?`,
+		"naem: a":                             `1: unknown key "naem"; did you mean "name"?`,
 		"steps:\n  - run: a\n    timout: 1s":  `3: steps[0]: unknown key "timout"; did you mean "timeout"?`,
 		"name: a\r\n\r\nlimits:\r\n  slot: 1": `4: limits: unknown key "slot"; did you mean "slots"?`,
 		"limits:\nslots: 1":                   `2: unknown key "slots"; indent it under "limits"`,
