@@ -214,7 +214,7 @@ func TestUnmeasurableCostStopsOnlyALimitedRun(t *testing.T) {
 	} {
 		r := start(t, limit(dollar), c.turn)
 		r.post(ask(c.model, 1000, ""))
-		r.requireBudgetStop("`prices: {\""+c.model)
+		r.requireBudgetStop("`prices: {\"" + c.model)
 		require.Contains(t, r.stops()[0].Message, "reins serve --config")
 		require.Equal(t, http.StatusPaymentRequired, r.post(ask(sonnet, 1000, "")).status, name)
 		require.Equal(t, c.requests, r.model.Count(), name)
