@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"runtime"
 
 	"github.com/reins-dev/reins/harness"
@@ -36,6 +37,12 @@ type config struct {
 func loadConfig(options Options) (config, error) {
 	c := config{Listen: DefaultListen, Slots: max(4, runtime.NumCPU())}
 	c.Storage.MinFreeMB, c.Storage.SnapshotBytes, c.Storage.TrailingEntries = 512, 64<<20, 10240
+	// A node that `reins run` starts has no flags, so it needs a usual place for its config.
+	if usual := filepath.Join(options.DataDir, "config.yaml"); options.ConfigFile == "" {
+		if _, err := os.Stat(usual); err == nil {
+			options.ConfigFile = usual
+		}
+	}
 	if options.ConfigFile != "" {
 		data, err := os.ReadFile(options.ConfigFile)
 		if err != nil {

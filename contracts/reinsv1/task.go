@@ -8,10 +8,11 @@ import (
 // RunID names a task's nth run, counting from 1.
 func RunID(taskID string, n int) string { return taskID + "-" + strconv.Itoa(n) }
 
-// TaskID returns the ID of the task that a run belongs to. A task's own ID comes back as it is.
+// TaskID returns the ID of the task that a run belongs to. Anything else comes back as it is.
 func TaskID(id string) string {
-	if cut := strings.LastIndexByte(id, '-'); cut > len("t") {
-		return id[:cut]
+	const length = len("t-") + 13
+	if strings.HasPrefix(id, "t-") && len(id) > length && id[length] == '-' {
+		return id[:length]
 	}
 	return id
 }
