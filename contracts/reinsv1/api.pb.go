@@ -10,6 +10,8 @@ import (
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -1515,7 +1517,9 @@ type CreateTokenRequest struct {
 	// The person's name, as approvals and commits will show it.
 	Principal string `protobuf:"bytes,1,opt,name=principal,proto3" json:"principal,omitempty"`
 	// The default is REVIEWER.
-	Role          Token_Role `protobuf:"varint,2,opt,name=role,proto3,enum=reins.v1.Token_Role" json:"role,omitempty"`
+	Role Token_Role `protobuf:"varint,2,opt,name=role,proto3,enum=reins.v1.Token_Role" json:"role,omitempty"`
+	// An Ed25519 public key. If it is set, the answer has a certificate for the actor remoting API.
+	PublicKey     []byte `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1564,13 +1568,23 @@ func (x *CreateTokenRequest) GetRole() Token_Role {
 	return Token_ROLE_UNSPECIFIED
 }
 
+func (x *CreateTokenRequest) GetPublicKey() []byte {
+	if x != nil {
+		return x.PublicKey
+	}
+	return nil
+}
+
 type CreateTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The secret. It is shown only here.
-	Token         string     `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
-	Id            string     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Principal     string     `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
-	Role          Token_Role `protobuf:"varint,4,opt,name=role,proto3,enum=reins.v1.Token_Role" json:"role,omitempty"`
+	Token     string     `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Id        string     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Principal string     `protobuf:"bytes,3,opt,name=principal,proto3" json:"principal,omitempty"`
+	Role      Token_Role `protobuf:"varint,4,opt,name=role,proto3,enum=reins.v1.Token_Role" json:"role,omitempty"`
+	// PEM. The certificate has the token's rights, and ends with it.
+	Certificate   string `protobuf:"bytes,5,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	Authority     string `protobuf:"bytes,6,opt,name=authority,proto3" json:"authority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1631,6 +1645,20 @@ func (x *CreateTokenResponse) GetRole() Token_Role {
 		return x.Role
 	}
 	return Token_ROLE_UNSPECIFIED
+}
+
+func (x *CreateTokenResponse) GetCertificate() string {
+	if x != nil {
+		return x.Certificate
+	}
+	return ""
+}
+
+func (x *CreateTokenResponse) GetAuthority() string {
+	if x != nil {
+		return x.Authority
+	}
+	return ""
 }
 
 type ListTokensRequest struct {
@@ -1793,6 +1821,379 @@ func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
 	return file_reins_v1_api_proto_rawDescGZIP(), []int{31}
 }
 
+type GetClusterRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Has each voter digest its whole state, which reads all of it. It takes an admin.
+	StateDigests  bool `protobuf:"varint,1,opt,name=state_digests,json=stateDigests,proto3" json:"state_digests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterRequest) Reset() {
+	*x = GetClusterRequest{}
+	mi := &file_reins_v1_api_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterRequest) ProtoMessage() {}
+
+func (x *GetClusterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterRequest.ProtoReflect.Descriptor instead.
+func (*GetClusterRequest) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *GetClusterRequest) GetStateDigests() bool {
+	if x != nil {
+		return x.StateDigests
+	}
+	return false
+}
+
+type GetClusterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first.
+	Nodes []*Node `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Grows with every election.
+	Term          uint64 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClusterResponse) Reset() {
+	*x = GetClusterResponse{}
+	mi := &file_reins_v1_api_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClusterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClusterResponse) ProtoMessage() {}
+
+func (x *GetClusterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClusterResponse.ProtoReflect.Descriptor instead.
+func (*GetClusterResponse) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *GetClusterResponse) GetNodes() []*Node {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *GetClusterResponse) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+type InviteNodeRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Worker bool                   `protobuf:"varint,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	// The default is an hour.
+	Lifetime      *durationpb.Duration `protobuf:"bytes,2,opt,name=lifetime,proto3" json:"lifetime,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InviteNodeRequest) Reset() {
+	*x = InviteNodeRequest{}
+	mi := &file_reins_v1_api_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InviteNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InviteNodeRequest) ProtoMessage() {}
+
+func (x *InviteNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InviteNodeRequest.ProtoReflect.Descriptor instead.
+func (*InviteNodeRequest) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *InviteNodeRequest) GetWorker() bool {
+	if x != nil {
+		return x.Worker
+	}
+	return false
+}
+
+func (x *InviteNodeRequest) GetLifetime() *durationpb.Duration {
+	if x != nil {
+		return x.Lifetime
+	}
+	return nil
+}
+
+type InviteNodeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What `reins serve --join` takes. It admits one node.
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InviteNodeResponse) Reset() {
+	*x = InviteNodeResponse{}
+	mi := &file_reins_v1_api_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InviteNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InviteNodeResponse) ProtoMessage() {}
+
+func (x *InviteNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InviteNodeResponse.ProtoReflect.Descriptor instead.
+func (*InviteNodeResponse) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *InviteNodeResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *InviteNodeResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+type DrainNodeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        string                 `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Undo          bool                   `protobuf:"varint,2,opt,name=undo,proto3" json:"undo,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodeRequest) Reset() {
+	*x = DrainNodeRequest{}
+	mi := &file_reins_v1_api_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeRequest) ProtoMessage() {}
+
+func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
+func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *DrainNodeRequest) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetUndo() bool {
+	if x != nil {
+		return x.Undo
+	}
+	return false
+}
+
+type DrainNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodeResponse) Reset() {
+	*x = DrainNodeResponse{}
+	mi := &file_reins_v1_api_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeResponse) ProtoMessage() {}
+
+func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeResponse.ProtoReflect.Descriptor instead.
+func (*DrainNodeResponse) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{37}
+}
+
+type RemoveNodeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        string                 `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveNodeRequest) Reset() {
+	*x = RemoveNodeRequest{}
+	mi := &file_reins_v1_api_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveNodeRequest) ProtoMessage() {}
+
+func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
+func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *RemoveNodeRequest) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+type RemoveNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveNodeResponse) Reset() {
+	*x = RemoveNodeResponse{}
+	mi := &file_reins_v1_api_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveNodeResponse) ProtoMessage() {}
+
+func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_api_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
+func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{39}
+}
+
 type GetStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1801,7 +2202,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_reins_v1_api_proto_msgTypes[32]
+	mi := &file_reins_v1_api_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +2214,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_api_proto_msgTypes[32]
+	mi := &file_reins_v1_api_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +2227,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_reins_v1_api_proto_rawDescGZIP(), []int{32}
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{40}
 }
 
 type GetStatusResponse struct {
@@ -1846,7 +2247,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_reins_v1_api_proto_msgTypes[33]
+	mi := &file_reins_v1_api_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1858,7 +2259,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_api_proto_msgTypes[33]
+	mi := &file_reins_v1_api_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1871,7 +2272,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_reins_v1_api_proto_rawDescGZIP(), []int{33}
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetStatusResponse) GetNode() string {
@@ -1924,7 +2325,7 @@ type StopNodeRequest struct {
 
 func (x *StopNodeRequest) Reset() {
 	*x = StopNodeRequest{}
-	mi := &file_reins_v1_api_proto_msgTypes[34]
+	mi := &file_reins_v1_api_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2337,7 @@ func (x *StopNodeRequest) String() string {
 func (*StopNodeRequest) ProtoMessage() {}
 
 func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_api_proto_msgTypes[34]
+	mi := &file_reins_v1_api_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2350,7 @@ func (x *StopNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeRequest.ProtoReflect.Descriptor instead.
 func (*StopNodeRequest) Descriptor() ([]byte, []int) {
-	return file_reins_v1_api_proto_rawDescGZIP(), []int{34}
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{42}
 }
 
 type StopNodeResponse struct {
@@ -1960,7 +2361,7 @@ type StopNodeResponse struct {
 
 func (x *StopNodeResponse) Reset() {
 	*x = StopNodeResponse{}
-	mi := &file_reins_v1_api_proto_msgTypes[35]
+	mi := &file_reins_v1_api_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1972,7 +2373,7 @@ func (x *StopNodeResponse) String() string {
 func (*StopNodeResponse) ProtoMessage() {}
 
 func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_api_proto_msgTypes[35]
+	mi := &file_reins_v1_api_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1985,14 +2386,14 @@ func (x *StopNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopNodeResponse.ProtoReflect.Descriptor instead.
 func (*StopNodeResponse) Descriptor() ([]byte, []int) {
-	return file_reins_v1_api_proto_rawDescGZIP(), []int{35}
+	return file_reins_v1_api_proto_rawDescGZIP(), []int{43}
 }
 
 var File_reins_v1_api_proto protoreflect.FileDescriptor
 
 const file_reins_v1_api_proto_rawDesc = "" +
 	"\n" +
-	"\x12reins/v1/api.proto\x12\breins.v1\x1a\x1bbuf/validate/validate.proto\x1a\x14reins/v1/event.proto\x1a\x16reins/v1/project.proto\x1a\x15reins/v1/result.proto\x1a\x17reins/v1/settings.proto\x1a\x13reins/v1/task.proto\"L\n" +
+	"\x12reins/v1/api.proto\x12\breins.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16reins/v1/cluster.proto\x1a\x14reins/v1/event.proto\x1a\x16reins/v1/project.proto\x1a\x15reins/v1/result.proto\x1a\x17reins/v1/settings.proto\x1a\x13reins/v1/task.proto\"L\n" +
 	"\fTaskResponse\x12\"\n" +
 	"\x04task\x18\x01 \x01(\v2\x0e.reins.v1.TaskR\x04task\x12\x18\n" +
 	"\anotices\x18\x02 \x03(\tR\anotices\"\xa9\x02\n" +
@@ -2095,21 +2496,45 @@ const file_reins_v1_api_proto_rawDesc = "" +
 	"\acreated\x18\x02 \x01(\bR\acreated\"\x15\n" +
 	"\x13ListProjectsRequest\"E\n" +
 	"\x14ListProjectsResponse\x12-\n" +
-	"\bprojects\x18\x01 \x03(\v2\x11.reins.v1.ProjectR\bprojects\"q\n" +
+	"\bprojects\x18\x01 \x03(\v2\x11.reins.v1.ProjectR\bprojects\"\x9c\x01\n" +
 	"\x12CreateTokenRequest\x12'\n" +
 	"\tprincipal\x18\x01 \x01(\tB\t\xbaH\x06r\x04 \x01(dR\tprincipal\x122\n" +
-	"\x04role\x18\x02 \x01(\x0e2\x14.reins.v1.Token.RoleB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04role\"\x83\x01\n" +
+	"\x04role\x18\x02 \x01(\x0e2\x14.reins.v1.Token.RoleB\b\xbaH\x05\x82\x01\x02\x10\x01R\x04role\x12)\n" +
+	"\n" +
+	"public_key\x18\x03 \x01(\fB\n" +
+	"\xbaH\a\xd8\x01\x01z\x02h R\tpublicKey\"\xc3\x01\n" +
 	"\x13CreateTokenResponse\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
 	"\tprincipal\x18\x03 \x01(\tR\tprincipal\x12(\n" +
-	"\x04role\x18\x04 \x01(\x0e2\x14.reins.v1.Token.RoleR\x04role\"\x13\n" +
+	"\x04role\x18\x04 \x01(\x0e2\x14.reins.v1.Token.RoleR\x04role\x12 \n" +
+	"\vcertificate\x18\x05 \x01(\tR\vcertificate\x12\x1c\n" +
+	"\tauthority\x18\x06 \x01(\tR\tauthority\"\x13\n" +
 	"\x11ListTokensRequest\"=\n" +
 	"\x12ListTokensResponse\x12'\n" +
 	"\x06tokens\x18\x01 \x03(\v2\x0f.reins.v1.TokenR\x06tokens\"/\n" +
 	"\x12RevokeTokenRequest\x12\x19\n" +
 	"\x02id\x18\x01 \x01(\tB\t\xbaH\x06r\x04 \x01(dR\x02id\"\x15\n" +
-	"\x13RevokeTokenResponse\"\x12\n" +
+	"\x13RevokeTokenResponse\"8\n" +
+	"\x11GetClusterRequest\x12#\n" +
+	"\rstate_digests\x18\x01 \x01(\bR\fstateDigests\"N\n" +
+	"\x12GetClusterResponse\x12$\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x0e.reins.v1.NodeR\x05nodes\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\x04R\x04term\"r\n" +
+	"\x11InviteNodeRequest\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\bR\x06worker\x12E\n" +
+	"\blifetime\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xf5$*\x00R\blifetime\"e\n" +
+	"\x12InviteNodeResponse\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"J\n" +
+	"\x10DrainNodeRequest\x12\"\n" +
+	"\anode_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04 \x01(@R\x06nodeId\x12\x12\n" +
+	"\x04undo\x18\x02 \x01(\bR\x04undo\"\x13\n" +
+	"\x11DrainNodeResponse\"7\n" +
+	"\x11RemoveNodeRequest\x12\"\n" +
+	"\anode_id\x18\x01 \x01(\tB\t\xbaH\x06r\x04 \x01(@R\x06nodeId\"\x14\n" +
+	"\x12RemoveNodeResponse\"\x12\n" +
 	"\x10GetStatusRequest\"\x9d\x02\n" +
 	"\x11GetStatusResponse\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x18\n" +
@@ -2123,7 +2548,7 @@ const file_reins_v1_api_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\x11\n" +
 	"\x0fStopNodeRequest\"\x12\n" +
-	"\x10StopNodeResponse2\x86\f\n" +
+	"\x10StopNodeResponse2\xa7\x0e\n" +
 	"\x10ConductorService\x12A\n" +
 	"\n" +
 	"SubmitTask\x12\x1b.reins.v1.SubmitTaskRequest\x1a\x16.reins.v1.TaskResponse\x12?\n" +
@@ -2150,7 +2575,14 @@ const file_reins_v1_api_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1c.reins.v1.CreateTokenRequest\x1a\x1d.reins.v1.CreateTokenResponse\x12G\n" +
 	"\n" +
 	"ListTokens\x12\x1b.reins.v1.ListTokensRequest\x1a\x1c.reins.v1.ListTokensResponse\x12J\n" +
-	"\vRevokeToken\x12\x1c.reins.v1.RevokeTokenRequest\x1a\x1d.reins.v1.RevokeTokenResponse\x12D\n" +
+	"\vRevokeToken\x12\x1c.reins.v1.RevokeTokenRequest\x1a\x1d.reins.v1.RevokeTokenResponse\x12G\n" +
+	"\n" +
+	"GetCluster\x12\x1b.reins.v1.GetClusterRequest\x1a\x1c.reins.v1.GetClusterResponse\x12G\n" +
+	"\n" +
+	"InviteNode\x12\x1b.reins.v1.InviteNodeRequest\x1a\x1c.reins.v1.InviteNodeResponse\x12D\n" +
+	"\tDrainNode\x12\x1a.reins.v1.DrainNodeRequest\x1a\x1b.reins.v1.DrainNodeResponse\x12G\n" +
+	"\n" +
+	"RemoveNode\x12\x1b.reins.v1.RemoveNodeRequest\x1a\x1c.reins.v1.RemoveNodeResponse\x12D\n" +
 	"\tGetStatus\x12\x1a.reins.v1.GetStatusRequest\x1a\x1b.reins.v1.GetStatusResponse\x12A\n" +
 	"\bStopNode\x12\x19.reins.v1.StopNodeRequest\x1a\x1a.reins.v1.StopNodeResponseB.Z,github.com/reins-dev/reins/contracts/reinsv1b\x06proto3"
 
@@ -2166,7 +2598,7 @@ func file_reins_v1_api_proto_rawDescGZIP() []byte {
 	return file_reins_v1_api_proto_rawDescData
 }
 
-var file_reins_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_reins_v1_api_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_reins_v1_api_proto_goTypes = []any{
 	(*TaskResponse)(nil),           // 0: reins.v1.TaskResponse
 	(*SubmitTaskRequest)(nil),      // 1: reins.v1.SubmitTaskRequest
@@ -2200,88 +2632,110 @@ var file_reins_v1_api_proto_goTypes = []any{
 	(*ListTokensResponse)(nil),     // 29: reins.v1.ListTokensResponse
 	(*RevokeTokenRequest)(nil),     // 30: reins.v1.RevokeTokenRequest
 	(*RevokeTokenResponse)(nil),    // 31: reins.v1.RevokeTokenResponse
-	(*GetStatusRequest)(nil),       // 32: reins.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),      // 33: reins.v1.GetStatusResponse
-	(*StopNodeRequest)(nil),        // 34: reins.v1.StopNodeRequest
-	(*StopNodeResponse)(nil),       // 35: reins.v1.StopNodeResponse
-	nil,                            // 36: reins.v1.GetStatusResponse.TasksEntry
-	(*Task)(nil),                   // 37: reins.v1.Task
-	(*Budget)(nil),                 // 38: reins.v1.Budget
-	(Task_State)(0),                // 39: reins.v1.Task.State
-	(*Event)(nil),                  // 40: reins.v1.Event
-	(*Result)(nil),                 // 41: reins.v1.Result
-	(*Activity)(nil),               // 42: reins.v1.Activity
-	(*Project)(nil),                // 43: reins.v1.Project
-	(Token_Role)(0),                // 44: reins.v1.Token.Role
-	(*Token)(nil),                  // 45: reins.v1.Token
-	(*Cursor)(nil),                 // 46: reins.v1.Cursor
+	(*GetClusterRequest)(nil),      // 32: reins.v1.GetClusterRequest
+	(*GetClusterResponse)(nil),     // 33: reins.v1.GetClusterResponse
+	(*InviteNodeRequest)(nil),      // 34: reins.v1.InviteNodeRequest
+	(*InviteNodeResponse)(nil),     // 35: reins.v1.InviteNodeResponse
+	(*DrainNodeRequest)(nil),       // 36: reins.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),      // 37: reins.v1.DrainNodeResponse
+	(*RemoveNodeRequest)(nil),      // 38: reins.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),     // 39: reins.v1.RemoveNodeResponse
+	(*GetStatusRequest)(nil),       // 40: reins.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),      // 41: reins.v1.GetStatusResponse
+	(*StopNodeRequest)(nil),        // 42: reins.v1.StopNodeRequest
+	(*StopNodeResponse)(nil),       // 43: reins.v1.StopNodeResponse
+	nil,                            // 44: reins.v1.GetStatusResponse.TasksEntry
+	(*Task)(nil),                   // 45: reins.v1.Task
+	(*Budget)(nil),                 // 46: reins.v1.Budget
+	(Task_State)(0),                // 47: reins.v1.Task.State
+	(*Event)(nil),                  // 48: reins.v1.Event
+	(*Result)(nil),                 // 49: reins.v1.Result
+	(*Activity)(nil),               // 50: reins.v1.Activity
+	(*Project)(nil),                // 51: reins.v1.Project
+	(Token_Role)(0),                // 52: reins.v1.Token.Role
+	(*Token)(nil),                  // 53: reins.v1.Token
+	(*Node)(nil),                   // 54: reins.v1.Node
+	(*durationpb.Duration)(nil),    // 55: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 56: google.protobuf.Timestamp
+	(*Cursor)(nil),                 // 57: reins.v1.Cursor
 }
 var file_reins_v1_api_proto_depIdxs = []int32{
-	37, // 0: reins.v1.TaskResponse.task:type_name -> reins.v1.Task
-	38, // 1: reins.v1.SubmitTaskRequest.budget:type_name -> reins.v1.Budget
-	38, // 2: reins.v1.RetryTaskRequest.budget:type_name -> reins.v1.Budget
-	37, // 3: reins.v1.GetTaskResponse.task:type_name -> reins.v1.Task
-	39, // 4: reins.v1.ListTasksRequest.state:type_name -> reins.v1.Task.State
-	37, // 5: reins.v1.ListTasksResponse.tasks:type_name -> reins.v1.Task
-	40, // 6: reins.v1.GetTimelineResponse.events:type_name -> reins.v1.Event
-	41, // 7: reins.v1.GetResultResponse.result:type_name -> reins.v1.Result
-	42, // 8: reins.v1.StreamActivityResponse.activity:type_name -> reins.v1.Activity
-	43, // 9: reins.v1.ProjectResponse.project:type_name -> reins.v1.Project
-	43, // 10: reins.v1.ListProjectsResponse.projects:type_name -> reins.v1.Project
-	44, // 11: reins.v1.CreateTokenRequest.role:type_name -> reins.v1.Token.Role
-	44, // 12: reins.v1.CreateTokenResponse.role:type_name -> reins.v1.Token.Role
-	45, // 13: reins.v1.ListTokensResponse.tokens:type_name -> reins.v1.Token
-	36, // 14: reins.v1.GetStatusResponse.tasks:type_name -> reins.v1.GetStatusResponse.TasksEntry
-	46, // 15: reins.v1.GetStatusResponse.outbox:type_name -> reins.v1.Cursor
-	1,  // 16: reins.v1.ConductorService.SubmitTask:input_type -> reins.v1.SubmitTaskRequest
-	2,  // 17: reins.v1.ConductorService.ClaimTask:input_type -> reins.v1.ClaimTaskRequest
-	3,  // 18: reins.v1.ConductorService.CancelTask:input_type -> reins.v1.CancelTaskRequest
-	4,  // 19: reins.v1.ConductorService.RetryTask:input_type -> reins.v1.RetryTaskRequest
-	5,  // 20: reins.v1.ConductorService.DecideTask:input_type -> reins.v1.DecideTaskRequest
-	6,  // 21: reins.v1.ConductorService.GetTask:input_type -> reins.v1.GetTaskRequest
-	8,  // 22: reins.v1.ConductorService.WaitTask:input_type -> reins.v1.WaitTaskRequest
-	9,  // 23: reins.v1.ConductorService.ListTasks:input_type -> reins.v1.ListTasksRequest
-	11, // 24: reins.v1.ConductorService.GetTimeline:input_type -> reins.v1.GetTimelineRequest
-	13, // 25: reins.v1.ConductorService.GetResult:input_type -> reins.v1.GetResultRequest
-	15, // 26: reins.v1.ConductorService.StreamActivity:input_type -> reins.v1.StreamActivityRequest
-	17, // 27: reins.v1.ConductorService.ReadDiff:input_type -> reins.v1.ReadDiffRequest
-	18, // 28: reins.v1.ConductorService.ReadTree:input_type -> reins.v1.ReadTreeRequest
-	19, // 29: reins.v1.ConductorService.ReadEvidence:input_type -> reins.v1.ReadEvidenceRequest
-	21, // 30: reins.v1.ConductorService.AddProject:input_type -> reins.v1.AddProjectRequest
-	22, // 31: reins.v1.ConductorService.SetProject:input_type -> reins.v1.SetProjectRequest
-	24, // 32: reins.v1.ConductorService.ListProjects:input_type -> reins.v1.ListProjectsRequest
-	26, // 33: reins.v1.ConductorService.CreateToken:input_type -> reins.v1.CreateTokenRequest
-	28, // 34: reins.v1.ConductorService.ListTokens:input_type -> reins.v1.ListTokensRequest
-	30, // 35: reins.v1.ConductorService.RevokeToken:input_type -> reins.v1.RevokeTokenRequest
-	32, // 36: reins.v1.ConductorService.GetStatus:input_type -> reins.v1.GetStatusRequest
-	34, // 37: reins.v1.ConductorService.StopNode:input_type -> reins.v1.StopNodeRequest
-	0,  // 38: reins.v1.ConductorService.SubmitTask:output_type -> reins.v1.TaskResponse
-	0,  // 39: reins.v1.ConductorService.ClaimTask:output_type -> reins.v1.TaskResponse
-	0,  // 40: reins.v1.ConductorService.CancelTask:output_type -> reins.v1.TaskResponse
-	0,  // 41: reins.v1.ConductorService.RetryTask:output_type -> reins.v1.TaskResponse
-	0,  // 42: reins.v1.ConductorService.DecideTask:output_type -> reins.v1.TaskResponse
-	7,  // 43: reins.v1.ConductorService.GetTask:output_type -> reins.v1.GetTaskResponse
-	0,  // 44: reins.v1.ConductorService.WaitTask:output_type -> reins.v1.TaskResponse
-	10, // 45: reins.v1.ConductorService.ListTasks:output_type -> reins.v1.ListTasksResponse
-	12, // 46: reins.v1.ConductorService.GetTimeline:output_type -> reins.v1.GetTimelineResponse
-	14, // 47: reins.v1.ConductorService.GetResult:output_type -> reins.v1.GetResultResponse
-	16, // 48: reins.v1.ConductorService.StreamActivity:output_type -> reins.v1.StreamActivityResponse
-	20, // 49: reins.v1.ConductorService.ReadDiff:output_type -> reins.v1.Chunk
-	20, // 50: reins.v1.ConductorService.ReadTree:output_type -> reins.v1.Chunk
-	20, // 51: reins.v1.ConductorService.ReadEvidence:output_type -> reins.v1.Chunk
-	23, // 52: reins.v1.ConductorService.AddProject:output_type -> reins.v1.ProjectResponse
-	23, // 53: reins.v1.ConductorService.SetProject:output_type -> reins.v1.ProjectResponse
-	25, // 54: reins.v1.ConductorService.ListProjects:output_type -> reins.v1.ListProjectsResponse
-	27, // 55: reins.v1.ConductorService.CreateToken:output_type -> reins.v1.CreateTokenResponse
-	29, // 56: reins.v1.ConductorService.ListTokens:output_type -> reins.v1.ListTokensResponse
-	31, // 57: reins.v1.ConductorService.RevokeToken:output_type -> reins.v1.RevokeTokenResponse
-	33, // 58: reins.v1.ConductorService.GetStatus:output_type -> reins.v1.GetStatusResponse
-	35, // 59: reins.v1.ConductorService.StopNode:output_type -> reins.v1.StopNodeResponse
-	38, // [38:60] is the sub-list for method output_type
-	16, // [16:38] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	45, // 0: reins.v1.TaskResponse.task:type_name -> reins.v1.Task
+	46, // 1: reins.v1.SubmitTaskRequest.budget:type_name -> reins.v1.Budget
+	46, // 2: reins.v1.RetryTaskRequest.budget:type_name -> reins.v1.Budget
+	45, // 3: reins.v1.GetTaskResponse.task:type_name -> reins.v1.Task
+	47, // 4: reins.v1.ListTasksRequest.state:type_name -> reins.v1.Task.State
+	45, // 5: reins.v1.ListTasksResponse.tasks:type_name -> reins.v1.Task
+	48, // 6: reins.v1.GetTimelineResponse.events:type_name -> reins.v1.Event
+	49, // 7: reins.v1.GetResultResponse.result:type_name -> reins.v1.Result
+	50, // 8: reins.v1.StreamActivityResponse.activity:type_name -> reins.v1.Activity
+	51, // 9: reins.v1.ProjectResponse.project:type_name -> reins.v1.Project
+	51, // 10: reins.v1.ListProjectsResponse.projects:type_name -> reins.v1.Project
+	52, // 11: reins.v1.CreateTokenRequest.role:type_name -> reins.v1.Token.Role
+	52, // 12: reins.v1.CreateTokenResponse.role:type_name -> reins.v1.Token.Role
+	53, // 13: reins.v1.ListTokensResponse.tokens:type_name -> reins.v1.Token
+	54, // 14: reins.v1.GetClusterResponse.nodes:type_name -> reins.v1.Node
+	55, // 15: reins.v1.InviteNodeRequest.lifetime:type_name -> google.protobuf.Duration
+	56, // 16: reins.v1.InviteNodeResponse.expires_at:type_name -> google.protobuf.Timestamp
+	44, // 17: reins.v1.GetStatusResponse.tasks:type_name -> reins.v1.GetStatusResponse.TasksEntry
+	57, // 18: reins.v1.GetStatusResponse.outbox:type_name -> reins.v1.Cursor
+	1,  // 19: reins.v1.ConductorService.SubmitTask:input_type -> reins.v1.SubmitTaskRequest
+	2,  // 20: reins.v1.ConductorService.ClaimTask:input_type -> reins.v1.ClaimTaskRequest
+	3,  // 21: reins.v1.ConductorService.CancelTask:input_type -> reins.v1.CancelTaskRequest
+	4,  // 22: reins.v1.ConductorService.RetryTask:input_type -> reins.v1.RetryTaskRequest
+	5,  // 23: reins.v1.ConductorService.DecideTask:input_type -> reins.v1.DecideTaskRequest
+	6,  // 24: reins.v1.ConductorService.GetTask:input_type -> reins.v1.GetTaskRequest
+	8,  // 25: reins.v1.ConductorService.WaitTask:input_type -> reins.v1.WaitTaskRequest
+	9,  // 26: reins.v1.ConductorService.ListTasks:input_type -> reins.v1.ListTasksRequest
+	11, // 27: reins.v1.ConductorService.GetTimeline:input_type -> reins.v1.GetTimelineRequest
+	13, // 28: reins.v1.ConductorService.GetResult:input_type -> reins.v1.GetResultRequest
+	15, // 29: reins.v1.ConductorService.StreamActivity:input_type -> reins.v1.StreamActivityRequest
+	17, // 30: reins.v1.ConductorService.ReadDiff:input_type -> reins.v1.ReadDiffRequest
+	18, // 31: reins.v1.ConductorService.ReadTree:input_type -> reins.v1.ReadTreeRequest
+	19, // 32: reins.v1.ConductorService.ReadEvidence:input_type -> reins.v1.ReadEvidenceRequest
+	21, // 33: reins.v1.ConductorService.AddProject:input_type -> reins.v1.AddProjectRequest
+	22, // 34: reins.v1.ConductorService.SetProject:input_type -> reins.v1.SetProjectRequest
+	24, // 35: reins.v1.ConductorService.ListProjects:input_type -> reins.v1.ListProjectsRequest
+	26, // 36: reins.v1.ConductorService.CreateToken:input_type -> reins.v1.CreateTokenRequest
+	28, // 37: reins.v1.ConductorService.ListTokens:input_type -> reins.v1.ListTokensRequest
+	30, // 38: reins.v1.ConductorService.RevokeToken:input_type -> reins.v1.RevokeTokenRequest
+	32, // 39: reins.v1.ConductorService.GetCluster:input_type -> reins.v1.GetClusterRequest
+	34, // 40: reins.v1.ConductorService.InviteNode:input_type -> reins.v1.InviteNodeRequest
+	36, // 41: reins.v1.ConductorService.DrainNode:input_type -> reins.v1.DrainNodeRequest
+	38, // 42: reins.v1.ConductorService.RemoveNode:input_type -> reins.v1.RemoveNodeRequest
+	40, // 43: reins.v1.ConductorService.GetStatus:input_type -> reins.v1.GetStatusRequest
+	42, // 44: reins.v1.ConductorService.StopNode:input_type -> reins.v1.StopNodeRequest
+	0,  // 45: reins.v1.ConductorService.SubmitTask:output_type -> reins.v1.TaskResponse
+	0,  // 46: reins.v1.ConductorService.ClaimTask:output_type -> reins.v1.TaskResponse
+	0,  // 47: reins.v1.ConductorService.CancelTask:output_type -> reins.v1.TaskResponse
+	0,  // 48: reins.v1.ConductorService.RetryTask:output_type -> reins.v1.TaskResponse
+	0,  // 49: reins.v1.ConductorService.DecideTask:output_type -> reins.v1.TaskResponse
+	7,  // 50: reins.v1.ConductorService.GetTask:output_type -> reins.v1.GetTaskResponse
+	0,  // 51: reins.v1.ConductorService.WaitTask:output_type -> reins.v1.TaskResponse
+	10, // 52: reins.v1.ConductorService.ListTasks:output_type -> reins.v1.ListTasksResponse
+	12, // 53: reins.v1.ConductorService.GetTimeline:output_type -> reins.v1.GetTimelineResponse
+	14, // 54: reins.v1.ConductorService.GetResult:output_type -> reins.v1.GetResultResponse
+	16, // 55: reins.v1.ConductorService.StreamActivity:output_type -> reins.v1.StreamActivityResponse
+	20, // 56: reins.v1.ConductorService.ReadDiff:output_type -> reins.v1.Chunk
+	20, // 57: reins.v1.ConductorService.ReadTree:output_type -> reins.v1.Chunk
+	20, // 58: reins.v1.ConductorService.ReadEvidence:output_type -> reins.v1.Chunk
+	23, // 59: reins.v1.ConductorService.AddProject:output_type -> reins.v1.ProjectResponse
+	23, // 60: reins.v1.ConductorService.SetProject:output_type -> reins.v1.ProjectResponse
+	25, // 61: reins.v1.ConductorService.ListProjects:output_type -> reins.v1.ListProjectsResponse
+	27, // 62: reins.v1.ConductorService.CreateToken:output_type -> reins.v1.CreateTokenResponse
+	29, // 63: reins.v1.ConductorService.ListTokens:output_type -> reins.v1.ListTokensResponse
+	31, // 64: reins.v1.ConductorService.RevokeToken:output_type -> reins.v1.RevokeTokenResponse
+	33, // 65: reins.v1.ConductorService.GetCluster:output_type -> reins.v1.GetClusterResponse
+	35, // 66: reins.v1.ConductorService.InviteNode:output_type -> reins.v1.InviteNodeResponse
+	37, // 67: reins.v1.ConductorService.DrainNode:output_type -> reins.v1.DrainNodeResponse
+	39, // 68: reins.v1.ConductorService.RemoveNode:output_type -> reins.v1.RemoveNodeResponse
+	41, // 69: reins.v1.ConductorService.GetStatus:output_type -> reins.v1.GetStatusResponse
+	43, // 70: reins.v1.ConductorService.StopNode:output_type -> reins.v1.StopNodeResponse
+	45, // [45:71] is the sub-list for method output_type
+	19, // [19:45] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_reins_v1_api_proto_init() }
@@ -2289,6 +2743,7 @@ func file_reins_v1_api_proto_init() {
 	if File_reins_v1_api_proto != nil {
 		return
 	}
+	file_reins_v1_cluster_proto_init()
 	file_reins_v1_event_proto_init()
 	file_reins_v1_project_proto_init()
 	file_reins_v1_result_proto_init()
@@ -2301,7 +2756,7 @@ func file_reins_v1_api_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_reins_v1_api_proto_rawDesc), len(file_reins_v1_api_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

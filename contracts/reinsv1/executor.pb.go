@@ -158,6 +158,7 @@ func (x *ReleaseRun) GetRunId() string {
 
 type RunProgress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	Activity      []*Activity            `protobuf:"bytes,1,rep,name=activity,proto3" json:"activity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -191,6 +192,13 @@ func (x *RunProgress) ProtoReflect() protoreflect.Message {
 // Deprecated: Use RunProgress.ProtoReflect.Descriptor instead.
 func (*RunProgress) Descriptor() ([]byte, []int) {
 	return file_reins_v1_executor_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RunProgress) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
 }
 
 func (x *RunProgress) GetActivity() []*Activity {
@@ -245,7 +253,7 @@ func (x *RunEnded) GetResult() *Result {
 	return nil
 }
 
-// FindRuns is a new leader's question. The sender gets a RunFound for each run that the executor holds.
+// FindRuns is the leader's periodic question. The sender gets a RunFound for each run that the executor holds.
 type FindRuns struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -337,8 +345,9 @@ const file_reins_v1_executor_proto_rawDesc = "" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\"#\n" +
 	"\n" +
 	"ReleaseRun\x12\x15\n" +
-	"\x06run_id\x18\x01 \x01(\tR\x05runId\"=\n" +
-	"\vRunProgress\x12.\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\"T\n" +
+	"\vRunProgress\x12\x15\n" +
+	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12.\n" +
 	"\bactivity\x18\x01 \x03(\v2\x12.reins.v1.ActivityR\bactivity\"4\n" +
 	"\bRunEnded\x12(\n" +
 	"\x06result\x18\x01 \x01(\v2\x10.reins.v1.ResultR\x06result\"\n" +

@@ -345,7 +345,9 @@ type Terms struct {
 	ReviewSla        *durationpb.Duration   `protobuf:"bytes,3,opt,name=review_sla,json=reviewSla,proto3" json:"review_sla,omitempty"`
 	ReviewEscalation *durationpb.Duration   `protobuf:"bytes,4,opt,name=review_escalation,json=reviewEscalation,proto3" json:"review_escalation,omitempty"`
 	// Empty when no delivery is configured.
-	Delivery      string `protobuf:"bytes,5,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	Delivery string `protobuf:"bytes,5,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// Labels that a node must have to run the task, sorted.
+	RunsOn        []string `protobuf:"bytes,6,rep,name=runs_on,json=runsOn,proto3" json:"runs_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -415,6 +417,13 @@ func (x *Terms) GetDelivery() string {
 	return ""
 }
 
+func (x *Terms) GetRunsOn() []string {
+	if x != nil {
+		return x.RunsOn
+	}
+	return nil
+}
+
 var File_reins_v1_settings_proto protoreflect.FileDescriptor
 
 const file_reins_v1_settings_proto_rawDesc = "" +
@@ -449,14 +458,15 @@ const file_reins_v1_settings_proto_rawDesc = "" +
 	"\tprotected\x18\a \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\xc8\x01R\tprotected\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xae\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd1\x02\n" +
 	"\x05Terms\x120\n" +
 	"\x06budget\x18\x01 \x01(\v2\x10.reins.v1.BudgetB\x06\xbaH\x03\xc8\x01\x01R\x06budget\x12%\n" +
 	"\battempts\x18\x02 \x01(\rB\t\xbaH\x06*\x04\x18\x14(\x01R\battempts\x12@\n" +
 	"\n" +
 	"review_sla\x18\x03 \x01(\v2\x19.google.protobuf.DurationB\x06\xbaH\x03\xc8\x01\x01R\treviewSla\x12N\n" +
 	"\x11review_escalation\x18\x04 \x01(\v2\x19.google.protobuf.DurationB\x06\xbaH\x03\xc8\x01\x01R\x10reviewEscalation\x12:\n" +
-	"\bdelivery\x18\x05 \x01(\tB\x1e\xbaH\x1br\x19R\x00R\x06branchR\x05giteaR\x06githubR\bdeliveryB.Z,github.com/reins-dev/reins/contracts/reinsv1b\x06proto3"
+	"\bdelivery\x18\x05 \x01(\tB\x1e\xbaH\x1br\x19R\x00R\x06branchR\x05giteaR\x06githubR\bdelivery\x12!\n" +
+	"\aruns_on\x18\x06 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10\bR\x06runsOnB.Z,github.com/reins-dev/reins/contracts/reinsv1b\x06proto3"
 
 var (
 	file_reins_v1_settings_proto_rawDescOnce sync.Once

@@ -39,8 +39,12 @@ type Entry struct {
 	RevokedTokenId     string   `protobuf:"bytes,8,opt,name=revoked_token_id,json=revokedTokenId,proto3" json:"revoked_token_id,omitempty"`
 	Cursor             *Cursor  `protobuf:"bytes,9,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	ExpiredReceiptKeys []string `protobuf:"bytes,10,rep,name=expired_receipt_keys,json=expiredReceiptKeys,proto3" json:"expired_receipt_keys,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Replaces the member whose stored version is one less.
+	Member *Member `protobuf:"bytes,11,opt,name=member,proto3" json:"member,omitempty"`
+	// Removes every voter but this one, after a lost majority.
+	SoleVoter     string `protobuf:"bytes,12,opt,name=sole_voter,json=soleVoter,proto3" json:"sole_voter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entry) Reset() {
@@ -141,6 +145,20 @@ func (x *Entry) GetExpiredReceiptKeys() []string {
 		return x.ExpiredReceiptKeys
 	}
 	return nil
+}
+
+func (x *Entry) GetMember() *Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+func (x *Entry) GetSoleVoter() string {
+	if x != nil {
+		return x.SoleVoter
+	}
+	return ""
 }
 
 // Receipt remembers what an idempotency key was used for.
@@ -550,7 +568,7 @@ var File_reins_v1_storage_proto protoreflect.FileDescriptor
 
 const file_reins_v1_storage_proto_rawDesc = "" +
 	"\n" +
-	"\x16reins/v1/storage.proto\x12\breins.v1\x1a\x16reins/v1/project.proto\x1a\x13reins/v1/task.proto\"\x8a\x03\n" +
+	"\x16reins/v1/storage.proto\x12\breins.v1\x1a\x16reins/v1/cluster.proto\x1a\x16reins/v1/project.proto\x1a\x13reins/v1/task.proto\"\xd3\x03\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12+\n" +
 	"\areceipt\x18\x02 \x01(\v2\x11.reins.v1.ReceiptR\areceipt\x12(\n" +
@@ -562,7 +580,10 @@ const file_reins_v1_storage_proto_rawDesc = "" +
 	"\x10revoked_token_id\x18\b \x01(\tR\x0erevokedTokenId\x12(\n" +
 	"\x06cursor\x18\t \x01(\v2\x10.reins.v1.CursorR\x06cursor\x120\n" +
 	"\x14expired_receipt_keys\x18\n" +
-	" \x03(\tR\x12expiredReceiptKeys\"z\n" +
+	" \x03(\tR\x12expiredReceiptKeys\x12(\n" +
+	"\x06member\x18\v \x01(\v2\x10.reins.v1.MemberR\x06member\x12\x1d\n" +
+	"\n" +
+	"sole_voter\x18\f \x01(\tR\tsoleVoter\"z\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12!\n" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash\x12\x17\n" +
@@ -619,7 +640,8 @@ var file_reins_v1_storage_proto_goTypes = []any{
 	(*Project)(nil),    // 7: reins.v1.Project
 	(*Token)(nil),      // 8: reins.v1.Token
 	(*Cursor)(nil),     // 9: reins.v1.Cursor
-	(Task_State)(0),    // 10: reins.v1.Task.State
+	(*Member)(nil),     // 10: reins.v1.Member
+	(Task_State)(0),    // 11: reins.v1.Task.State
 }
 var file_reins_v1_storage_proto_depIdxs = []int32{
 	1,  // 0: reins.v1.Entry.receipt:type_name -> reins.v1.Receipt
@@ -628,12 +650,13 @@ var file_reins_v1_storage_proto_depIdxs = []int32{
 	7,  // 3: reins.v1.Entry.project:type_name -> reins.v1.Project
 	8,  // 4: reins.v1.Entry.token:type_name -> reins.v1.Token
 	9,  // 5: reins.v1.Entry.cursor:type_name -> reins.v1.Cursor
-	10, // 6: reins.v1.TaskRecord.state:type_name -> reins.v1.Task.State
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	10, // 6: reins.v1.Entry.member:type_name -> reins.v1.Member
+	11, // 7: reins.v1.TaskRecord.state:type_name -> reins.v1.Task.State
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_reins_v1_storage_proto_init() }
@@ -641,6 +664,7 @@ func file_reins_v1_storage_proto_init() {
 	if File_reins_v1_storage_proto != nil {
 		return
 	}
+	file_reins_v1_cluster_proto_init()
 	file_reins_v1_project_proto_init()
 	file_reins_v1_task_proto_init()
 	type x struct{}

@@ -500,9 +500,11 @@ type Run struct {
 	CostUsd      float64   `protobuf:"fixed64,12,opt,name=cost_usd,json=costUsd,proto3" json:"cost_usd,omitempty"`
 	ToolCalls    uint32    `protobuf:"varint,13,opt,name=tool_calls,json=toolCalls,proto3" json:"tool_calls,omitempty"`
 	// Digests of the run's stored ContextPackage, of its Result and of its manifest.json.
-	Context       string `protobuf:"bytes,14,opt,name=context,proto3" json:"context,omitempty"`
-	Result        string `protobuf:"bytes,15,opt,name=result,proto3" json:"result,omitempty"`
-	Evidence      string `protobuf:"bytes,16,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	Context  string `protobuf:"bytes,14,opt,name=context,proto3" json:"context,omitempty"`
+	Result   string `protobuf:"bytes,15,opt,name=result,proto3" json:"result,omitempty"`
+	Evidence string `protobuf:"bytes,16,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	// Its node went silent, so it was ended with no evidence. Evidence that comes later is still kept.
+	Lost          bool `protobuf:"varint,17,opt,name=lost,proto3" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -647,6 +649,13 @@ func (x *Run) GetEvidence() string {
 		return x.Evidence
 	}
 	return ""
+}
+
+func (x *Run) GetLost() bool {
+	if x != nil {
+		return x.Lost
+	}
+	return false
 }
 
 // Approval is a named person's decision on one run.
@@ -884,7 +893,7 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"\x04plan\x18\x02 \x01(\v2\x0e.reins.v1.PlanR\x04plan\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x03 \x01(\tR\n" +
-	"repository\"\x8e\x06\n" +
+	"repository\"\xa2\x06\n" +
 	"\x03Run\x122\n" +
 	"\x02id\x18\x01 \x01(\tB\"\xbaH\x1fr\x1d2\x1b^t-[0-9a-z]{13}-[0-9]{1,3}$R\x02id\x125\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.reins.v1.Run.StateB\n" +
@@ -905,7 +914,8 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"tool_calls\x18\r \x01(\rR\ttoolCalls\x12\x18\n" +
 	"\acontext\x18\x0e \x01(\tR\acontext\x12\x16\n" +
 	"\x06result\x18\x0f \x01(\tR\x06result\x12\x1a\n" +
-	"\bevidence\x18\x10 \x01(\tR\bevidence\"T\n" +
+	"\bevidence\x18\x10 \x01(\tR\bevidence\x12\x12\n" +
+	"\x04lost\x18\x11 \x01(\bR\x04lost\"T\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aRUNNING\x10\x01\x12\r\n" +

@@ -53,3 +53,16 @@ const (
 	EvidenceActivity = "events.jsonl"
 	EvidenceChanges  = "changes.json"
 )
+
+// The roles of a node.
+const (
+	RoleVoter  = "voter"
+	RoleWorker = "worker"
+)
+
+// The states of a node.
+const (
+	NodeAlive       = "alive"
+	NodeJoining     = "joining"
+	NodeUnreachable = "unreachable"
+)

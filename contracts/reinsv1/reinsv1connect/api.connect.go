@@ -93,6 +93,18 @@ const (
 	// ConductorServiceRevokeTokenProcedure is the fully-qualified name of the ConductorService's
 	// RevokeToken RPC.
 	ConductorServiceRevokeTokenProcedure = "/reins.v1.ConductorService/RevokeToken"
+	// ConductorServiceGetClusterProcedure is the fully-qualified name of the ConductorService's
+	// GetCluster RPC.
+	ConductorServiceGetClusterProcedure = "/reins.v1.ConductorService/GetCluster"
+	// ConductorServiceInviteNodeProcedure is the fully-qualified name of the ConductorService's
+	// InviteNode RPC.
+	ConductorServiceInviteNodeProcedure = "/reins.v1.ConductorService/InviteNode"
+	// ConductorServiceDrainNodeProcedure is the fully-qualified name of the ConductorService's
+	// DrainNode RPC.
+	ConductorServiceDrainNodeProcedure = "/reins.v1.ConductorService/DrainNode"
+	// ConductorServiceRemoveNodeProcedure is the fully-qualified name of the ConductorService's
+	// RemoveNode RPC.
+	ConductorServiceRemoveNodeProcedure = "/reins.v1.ConductorService/RemoveNode"
 	// ConductorServiceGetStatusProcedure is the fully-qualified name of the ConductorService's
 	// GetStatus RPC.
 	ConductorServiceGetStatusProcedure = "/reins.v1.ConductorService/GetStatus"
@@ -129,6 +141,12 @@ type ConductorServiceClient interface {
 	CreateToken(context.Context, *connect.Request[reinsv1.CreateTokenRequest]) (*connect.Response[reinsv1.CreateTokenResponse], error)
 	ListTokens(context.Context, *connect.Request[reinsv1.ListTokensRequest]) (*connect.Response[reinsv1.ListTokensResponse], error)
 	RevokeToken(context.Context, *connect.Request[reinsv1.RevokeTokenRequest]) (*connect.Response[reinsv1.RevokeTokenResponse], error)
+	GetCluster(context.Context, *connect.Request[reinsv1.GetClusterRequest]) (*connect.Response[reinsv1.GetClusterResponse], error)
+	InviteNode(context.Context, *connect.Request[reinsv1.InviteNodeRequest]) (*connect.Response[reinsv1.InviteNodeResponse], error)
+	// Gives a node no new run, or undoes that. Its live runs go on.
+	DrainNode(context.Context, *connect.Request[reinsv1.DrainNodeRequest]) (*connect.Response[reinsv1.DrainNodeResponse], error)
+	// Answers once the other voters hold every blob and the node is out of the cluster.
+	RemoveNode(context.Context, *connect.Request[reinsv1.RemoveNodeRequest]) (*connect.Response[reinsv1.RemoveNodeResponse], error)
 	GetStatus(context.Context, *connect.Request[reinsv1.GetStatusRequest]) (*connect.Response[reinsv1.GetStatusResponse], error)
 	// Stops the node that answers. Its agents go on, and it finds them again when it next starts.
 	StopNode(context.Context, *connect.Request[reinsv1.StopNodeRequest]) (*connect.Response[reinsv1.StopNodeResponse], error)
@@ -265,6 +283,30 @@ func NewConductorServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithSchema(conductorServiceMethods.ByName("RevokeToken")),
 			connect.WithClientOptions(opts...),
 		),
+		getCluster: connect.NewClient[reinsv1.GetClusterRequest, reinsv1.GetClusterResponse](
+			httpClient,
+			baseURL+ConductorServiceGetClusterProcedure,
+			connect.WithSchema(conductorServiceMethods.ByName("GetCluster")),
+			connect.WithClientOptions(opts...),
+		),
+		inviteNode: connect.NewClient[reinsv1.InviteNodeRequest, reinsv1.InviteNodeResponse](
+			httpClient,
+			baseURL+ConductorServiceInviteNodeProcedure,
+			connect.WithSchema(conductorServiceMethods.ByName("InviteNode")),
+			connect.WithClientOptions(opts...),
+		),
+		drainNode: connect.NewClient[reinsv1.DrainNodeRequest, reinsv1.DrainNodeResponse](
+			httpClient,
+			baseURL+ConductorServiceDrainNodeProcedure,
+			connect.WithSchema(conductorServiceMethods.ByName("DrainNode")),
+			connect.WithClientOptions(opts...),
+		),
+		removeNode: connect.NewClient[reinsv1.RemoveNodeRequest, reinsv1.RemoveNodeResponse](
+			httpClient,
+			baseURL+ConductorServiceRemoveNodeProcedure,
+			connect.WithSchema(conductorServiceMethods.ByName("RemoveNode")),
+			connect.WithClientOptions(opts...),
+		),
 		getStatus: connect.NewClient[reinsv1.GetStatusRequest, reinsv1.GetStatusResponse](
 			httpClient,
 			baseURL+ConductorServiceGetStatusProcedure,
@@ -302,6 +344,10 @@ type conductorServiceClient struct {
 	createToken    *connect.Client[reinsv1.CreateTokenRequest, reinsv1.CreateTokenResponse]
 	listTokens     *connect.Client[reinsv1.ListTokensRequest, reinsv1.ListTokensResponse]
 	revokeToken    *connect.Client[reinsv1.RevokeTokenRequest, reinsv1.RevokeTokenResponse]
+	getCluster     *connect.Client[reinsv1.GetClusterRequest, reinsv1.GetClusterResponse]
+	inviteNode     *connect.Client[reinsv1.InviteNodeRequest, reinsv1.InviteNodeResponse]
+	drainNode      *connect.Client[reinsv1.DrainNodeRequest, reinsv1.DrainNodeResponse]
+	removeNode     *connect.Client[reinsv1.RemoveNodeRequest, reinsv1.RemoveNodeResponse]
 	getStatus      *connect.Client[reinsv1.GetStatusRequest, reinsv1.GetStatusResponse]
 	stopNode       *connect.Client[reinsv1.StopNodeRequest, reinsv1.StopNodeResponse]
 }
@@ -406,6 +452,26 @@ func (c *conductorServiceClient) RevokeToken(ctx context.Context, req *connect.R
 	return c.revokeToken.CallUnary(ctx, req)
 }
 
+// GetCluster calls reins.v1.ConductorService.GetCluster.
+func (c *conductorServiceClient) GetCluster(ctx context.Context, req *connect.Request[reinsv1.GetClusterRequest]) (*connect.Response[reinsv1.GetClusterResponse], error) {
+	return c.getCluster.CallUnary(ctx, req)
+}
+
+// InviteNode calls reins.v1.ConductorService.InviteNode.
+func (c *conductorServiceClient) InviteNode(ctx context.Context, req *connect.Request[reinsv1.InviteNodeRequest]) (*connect.Response[reinsv1.InviteNodeResponse], error) {
+	return c.inviteNode.CallUnary(ctx, req)
+}
+
+// DrainNode calls reins.v1.ConductorService.DrainNode.
+func (c *conductorServiceClient) DrainNode(ctx context.Context, req *connect.Request[reinsv1.DrainNodeRequest]) (*connect.Response[reinsv1.DrainNodeResponse], error) {
+	return c.drainNode.CallUnary(ctx, req)
+}
+
+// RemoveNode calls reins.v1.ConductorService.RemoveNode.
+func (c *conductorServiceClient) RemoveNode(ctx context.Context, req *connect.Request[reinsv1.RemoveNodeRequest]) (*connect.Response[reinsv1.RemoveNodeResponse], error) {
+	return c.removeNode.CallUnary(ctx, req)
+}
+
 // GetStatus calls reins.v1.ConductorService.GetStatus.
 func (c *conductorServiceClient) GetStatus(ctx context.Context, req *connect.Request[reinsv1.GetStatusRequest]) (*connect.Response[reinsv1.GetStatusResponse], error) {
 	return c.getStatus.CallUnary(ctx, req)
@@ -444,6 +510,12 @@ type ConductorServiceHandler interface {
 	CreateToken(context.Context, *connect.Request[reinsv1.CreateTokenRequest]) (*connect.Response[reinsv1.CreateTokenResponse], error)
 	ListTokens(context.Context, *connect.Request[reinsv1.ListTokensRequest]) (*connect.Response[reinsv1.ListTokensResponse], error)
 	RevokeToken(context.Context, *connect.Request[reinsv1.RevokeTokenRequest]) (*connect.Response[reinsv1.RevokeTokenResponse], error)
+	GetCluster(context.Context, *connect.Request[reinsv1.GetClusterRequest]) (*connect.Response[reinsv1.GetClusterResponse], error)
+	InviteNode(context.Context, *connect.Request[reinsv1.InviteNodeRequest]) (*connect.Response[reinsv1.InviteNodeResponse], error)
+	// Gives a node no new run, or undoes that. Its live runs go on.
+	DrainNode(context.Context, *connect.Request[reinsv1.DrainNodeRequest]) (*connect.Response[reinsv1.DrainNodeResponse], error)
+	// Answers once the other voters hold every blob and the node is out of the cluster.
+	RemoveNode(context.Context, *connect.Request[reinsv1.RemoveNodeRequest]) (*connect.Response[reinsv1.RemoveNodeResponse], error)
 	GetStatus(context.Context, *connect.Request[reinsv1.GetStatusRequest]) (*connect.Response[reinsv1.GetStatusResponse], error)
 	// Stops the node that answers. Its agents go on, and it finds them again when it next starts.
 	StopNode(context.Context, *connect.Request[reinsv1.StopNodeRequest]) (*connect.Response[reinsv1.StopNodeResponse], error)
@@ -576,6 +648,30 @@ func NewConductorServiceHandler(svc ConductorServiceHandler, opts ...connect.Han
 		connect.WithSchema(conductorServiceMethods.ByName("RevokeToken")),
 		connect.WithHandlerOptions(opts...),
 	)
+	conductorServiceGetClusterHandler := connect.NewUnaryHandler(
+		ConductorServiceGetClusterProcedure,
+		svc.GetCluster,
+		connect.WithSchema(conductorServiceMethods.ByName("GetCluster")),
+		connect.WithHandlerOptions(opts...),
+	)
+	conductorServiceInviteNodeHandler := connect.NewUnaryHandler(
+		ConductorServiceInviteNodeProcedure,
+		svc.InviteNode,
+		connect.WithSchema(conductorServiceMethods.ByName("InviteNode")),
+		connect.WithHandlerOptions(opts...),
+	)
+	conductorServiceDrainNodeHandler := connect.NewUnaryHandler(
+		ConductorServiceDrainNodeProcedure,
+		svc.DrainNode,
+		connect.WithSchema(conductorServiceMethods.ByName("DrainNode")),
+		connect.WithHandlerOptions(opts...),
+	)
+	conductorServiceRemoveNodeHandler := connect.NewUnaryHandler(
+		ConductorServiceRemoveNodeProcedure,
+		svc.RemoveNode,
+		connect.WithSchema(conductorServiceMethods.ByName("RemoveNode")),
+		connect.WithHandlerOptions(opts...),
+	)
 	conductorServiceGetStatusHandler := connect.NewUnaryHandler(
 		ConductorServiceGetStatusProcedure,
 		svc.GetStatus,
@@ -630,6 +726,14 @@ func NewConductorServiceHandler(svc ConductorServiceHandler, opts ...connect.Han
 			conductorServiceListTokensHandler.ServeHTTP(w, r)
 		case ConductorServiceRevokeTokenProcedure:
 			conductorServiceRevokeTokenHandler.ServeHTTP(w, r)
+		case ConductorServiceGetClusterProcedure:
+			conductorServiceGetClusterHandler.ServeHTTP(w, r)
+		case ConductorServiceInviteNodeProcedure:
+			conductorServiceInviteNodeHandler.ServeHTTP(w, r)
+		case ConductorServiceDrainNodeProcedure:
+			conductorServiceDrainNodeHandler.ServeHTTP(w, r)
+		case ConductorServiceRemoveNodeProcedure:
+			conductorServiceRemoveNodeHandler.ServeHTTP(w, r)
 		case ConductorServiceGetStatusProcedure:
 			conductorServiceGetStatusHandler.ServeHTTP(w, r)
 		case ConductorServiceStopNodeProcedure:
@@ -721,6 +825,22 @@ func (UnimplementedConductorServiceHandler) ListTokens(context.Context, *connect
 
 func (UnimplementedConductorServiceHandler) RevokeToken(context.Context, *connect.Request[reinsv1.RevokeTokenRequest]) (*connect.Response[reinsv1.RevokeTokenResponse], error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("reins.v1.ConductorService.RevokeToken is not implemented"))
+}
+
+func (UnimplementedConductorServiceHandler) GetCluster(context.Context, *connect.Request[reinsv1.GetClusterRequest]) (*connect.Response[reinsv1.GetClusterResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("reins.v1.ConductorService.GetCluster is not implemented"))
+}
+
+func (UnimplementedConductorServiceHandler) InviteNode(context.Context, *connect.Request[reinsv1.InviteNodeRequest]) (*connect.Response[reinsv1.InviteNodeResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("reins.v1.ConductorService.InviteNode is not implemented"))
+}
+
+func (UnimplementedConductorServiceHandler) DrainNode(context.Context, *connect.Request[reinsv1.DrainNodeRequest]) (*connect.Response[reinsv1.DrainNodeResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("reins.v1.ConductorService.DrainNode is not implemented"))
+}
+
+func (UnimplementedConductorServiceHandler) RemoveNode(context.Context, *connect.Request[reinsv1.RemoveNodeRequest]) (*connect.Response[reinsv1.RemoveNodeResponse], error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("reins.v1.ConductorService.RemoveNode is not implemented"))
 }
 
 func (UnimplementedConductorServiceHandler) GetStatus(context.Context, *connect.Request[reinsv1.GetStatusRequest]) (*connect.Response[reinsv1.GetStatusResponse], error) {
