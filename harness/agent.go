@@ -66,7 +66,7 @@ func (r *run) runAgent(ctx context.Context) error {
 	outcome, err := r.launch(ctx, box, wiring)
 	r.result.Summary = outcome.Summary
 	// An agent can exit on a refusal before the stop that goes with it arrives.
-	err = cmp.Or(context.Cause(ctx), err)
+	err = cmp.Or(context.Cause(ctx), r.lease.check(), err)
 	if meter != nil {
 		err = r.settle(meter, outcome, err)
 	}
@@ -91,7 +91,7 @@ func (r *run) newGateway(stop context.CancelCauseFunc) *gateway.Gateway {
 		limit = max(limit, 1) // a limit that rounds to zero is still a limit
 	}
 	return gateway.New(gateway.Options{
-		Upstream: r.upstream, Prices: r.config.Prices, LimitMicroUSD: limit,
+		Upstream: r.upstream, Prices: r.config.Prices, LimitMicroUSD: limit, Lease: r.lease.check,
 		OnCharge: func(charge gateway.Charge) {
 			r.evidence.Count(charge.SpentMicroUSD, 0)
 			r.evidence.Record(evidence.KindModel, charge.String())
@@ -106,7 +106,7 @@ func gatewayFailure(why gateway.Stop) *failure {
 
 func (r *run) newGate(stop context.CancelCauseFunc) *toolgate.Gate {
 	return toolgate.New(toolgate.Options{
-		Limit: r.pkg.Budget.MaxToolCalls,
+		Limit: r.pkg.Budget.MaxToolCalls, Lease: r.lease.check,
 		OnCall: func(call toolgate.Call) {
 			r.evidence.Count(0, call.Calls)
 			if !call.Allowed {

@@ -27,6 +27,8 @@ const (
 	// startedFile is written by the lock's holder before it does anything else. A run that has it never starts again.
 	startedFile = "started"
 	stopFile    = "stop"
+	// leaseFile is written before the Harness starts, and by every renewal.
+	leaseFile = "lease"
 	// resultFile is written last, and atomically. Once it exists, the evidence and the pack are on disk.
 	resultFile = "result.json"
 
@@ -40,7 +42,7 @@ const (
 	repositoryDir = "work/repository"
 )
 
-// pollInterval is how often a node looks for activity, and a Harness for a stop request.
+// pollInterval is how often a node looks for activity, and a Harness for a stop request or a lapsed lease.
 const pollInterval = 20 * time.Millisecond
 
 func (f folder) path(names ...string) string {

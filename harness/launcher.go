@@ -52,12 +52,14 @@ type Launcher struct {
 	Hidden []string
 }
 
-// Inputs are the git objects that a run starts from.
+// Inputs are the git objects and the lease that a run starts with.
 type Inputs struct {
 	// Mirror is a bare git directory that holds the base commit. It is only read.
 	Mirror string
 	// StartPack is the pack file of the context package's start, or "". It is not needed once Start has returned.
 	StartPack string
+	// Lease is when the run stops by itself, unless Renew moves that. Zero means never.
+	Lease Deadline
 }
 
 // Sealed is a run that has ended. Its files last until Release.
@@ -128,7 +130,11 @@ func (l *Launcher) spawn(dir folder, lock *os.File, pkg *reinsv1.ContextPackage,
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.WriteFile(dir.path(contextFile), packageJSON, 0o600), os.WriteFile(dir.path(configFile), config, 0o600)); err != nil {
+	if err := errors.Join(
+		os.WriteFile(dir.path(leaseFile), in.Lease.encode(), 0o600),
+		os.WriteFile(dir.path(contextFile), packageJSON, 0o600),
+		os.WriteFile(dir.path(configFile), config, 0o600),
+	); err != nil {
 		return err
 	}
 	args := []string{

@@ -147,7 +147,7 @@ func (j *job) load(packageFile, configFile, out string) error {
 	return err
 }
 
-// execute runs the job until it is sealed. A stop request or a signal only shortens the way there.
+// execute runs the job until it is sealed. A stop request, a signal or a lapsed lease only shortens the way there.
 func (j *job) execute() error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -157,9 +157,13 @@ func (j *job) execute() error {
 	}
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
+	var err error
+	if j.lease, err = openLease(j.dir, stop); err != nil {
+		return err
+	}
 	go func() {
 		defer stop(errStopped)
-		for ticks := time.Tick(pollInterval); !j.dir.has(stopFile); {
+		for ticks := time.Tick(pollInterval); j.lease.check() == nil && !j.dir.has(stopFile); {
 			select {
 			case <-ticks:
 			case <-signals:

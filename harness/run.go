@@ -37,6 +37,7 @@ type job struct {
 	// caches holds a cache for each project.
 	caches string
 	hidden []string
+	lease  *lease
 }
 
 // run is a job under way. Each step fills in the fields that later ones need.
@@ -73,8 +74,8 @@ func newRun(j job) (*run, error) {
 // execute takes the run through its steps, and seals it however they end. An error means that it could not be sealed.
 func (r *run) execute(ctx context.Context) error {
 	r.evidence.Phase(evidence.PhaseCheck, "checking the context package")
-	if err := r.check(ctx); err != nil {
-		return r.seal(failureOf(ctx, err))
+	if err := r.check(ctx); err != nil || r.lease.check() != nil {
+		return r.seal(failureOf(ctx, cmp.Or(r.lease.check(), err)))
 	}
 	r.canOverlay = sync.OnceValue(func() bool { return sandbox.CanOverlay(ctx, r.bwrap, r.dir.path(workDir, "probe")) })
 	return r.seal(r.work(ctx))
@@ -93,7 +94,7 @@ func (r *run) work(ctx context.Context) *failure {
 	if failed = r.capture(context.WithoutCancel(ctx), failed); failed != nil {
 		return failed
 	}
-	return failureOf(ctx, r.validate(ctx))
+	return failureOf(ctx, cmp.Or(r.validate(ctx), r.lease.check()))
 }
 
 // prepare checks the base commit out, runs setup on it, and lays the earlier run's change over that.

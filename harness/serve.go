@@ -82,7 +82,13 @@ func (r *run) serveNetwork() (stop func(), err error) {
 			stop()
 		}
 	}
-	stopServer, err := r.serve(proxyPort, handler)
+	stopServer, err := r.serve(proxyPort, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if err := r.lease.check(); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
+		handler.ServeHTTP(w, request)
+	}))
 	if err != nil {
 		return stop, err
 	}

@@ -39,6 +39,9 @@ type Options struct {
 	Prices map[string]Price
 	// LimitMicroUSD is the run's cost limit. Zero means none.
 	LimitMicroUSD int64
+	// Lease is asked before each request goes to the provider, and its error refuses the request. Unlike the
+	// callbacks, it is called concurrently.
+	Lease func() error
 	// OnCharge hears of each request that was charged.
 	OnCharge func(Charge)
 	// OnStop means "end the run now". It is called at most once, and every later request is refused.
@@ -101,6 +104,9 @@ type Gateway struct {
 
 // New returns a Gateway with a fresh token. Close it after use.
 func New(options Options) *Gateway {
+	if options.Lease == nil {
+		options.Lease = func() error { return nil }
+	}
 	if options.OnCharge == nil {
 		options.OnCharge = func(Charge) {}
 	}
@@ -201,6 +207,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err != nil:
 		refuse(w, http.StatusBadRequest, err.Error())
+	case g.refuseIfStopped(w): // the body may have been slow to come
 	case r.URL.Path == countPath:
 		g.passCount(w, r, body)
 	case parsed.maxOutput < 0:
@@ -235,6 +242,10 @@ func (g *Gateway) stopAndRefuse(w http.ResponseWriter, stop Stop) {
 }
 
 func (g *Gateway) refuseIfStopped(w http.ResponseWriter) bool {
+	if err := g.options.Lease(); err != nil {
+		refuse(w, http.StatusUnauthorized, err.Error())
+		return true
+	}
 	stop := g.stopped.Load()
 	if stop != nil {
 		refuse(w, http.StatusPaymentRequired, stop.Message)

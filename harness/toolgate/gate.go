@@ -23,6 +23,8 @@ const (
 type Options struct {
 	// Limit is how many calls may run. Zero means none is set.
 	Limit uint32
+	// Lease is asked before each decision, and its error denies the call.
+	Lease func() error
 	// OnCall hears of every decision.
 	OnCall func(Call)
 	// OnStop means "end the run now". It is called at most once, for the first call past the limit.
@@ -112,9 +114,13 @@ func (g *Gate) decide(q question) Call {
 	g.deciding.Lock()
 	defer g.deciding.Unlock()
 
+	var lapsed error
+	if g.options.Lease != nil {
+		lapsed = g.options.Lease()
+	}
 	g.mu.Lock()
 	// A repeated ID counts again: the model chooses IDs, and could give every call the same one.
-	allowed := g.calls < g.options.Limit
+	allowed := lapsed == nil && g.calls < g.options.Limit
 	if allowed {
 		g.calls++
 	}
@@ -124,13 +130,15 @@ func (g *Gate) decide(q question) Call {
 	call := Call{ID: q.ID, Tool: q.Tool, Input: q.Input, Allowed: allowed, Calls: g.calls}
 	g.mu.Unlock()
 
-	if !allowed {
+	if lapsed != nil {
+		call.Reason = lapsed.Error()
+	} else if !allowed {
 		call.Reason = fmt.Sprintf("the agent used all of its %d tool calls; raise the limit with --max-tool-calls, or budget.max_tool_calls in reins.yaml", g.options.Limit)
 	}
 	if g.options.OnCall != nil {
 		g.options.OnCall(call)
 	}
-	if !allowed && !g.stopped && g.options.OnStop != nil {
+	if !allowed && lapsed == nil && !g.stopped && g.options.OnStop != nil {
 		g.stopped = true
 		g.options.OnStop(call.Reason)
 	}
