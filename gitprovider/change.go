@@ -65,27 +65,39 @@ func (p *Provider) Archive(ctx context.Context, repo Repository, c Change, w io.
 	return p.show(ctx, repo, c, w, "archive", "--format=tar", c.Tree)
 }
 
-// show writes nothing until git has succeeded: a mirror may prove broken midway, and half a diff looks like a whole one.
 func (p *Provider) show(ctx context.Context, repo Repository, c Change, w io.Writer, args ...string) error {
-	var whole *os.File // it stays readable after the stage is removed
-	err := p.withChange(ctx, repo, c, func(s stage) (err error) {
-		if whole, err = os.Create(filepath.Join(s.dir, "output")); err != nil {
-			return err
-		}
+	var out spool
+	err := p.withChange(ctx, repo, c, func(s stage) error {
 		cmd := s.git()
 		cmd.Config = []string{"tar.umask=022"}
-		if err = cmd.Stream(ctx, whole, args...); err != nil {
-			whole.Close()
-		}
-		return err
+		return out.fill(s.dir, func(w io.Writer) error { return cmd.Stream(ctx, w, args...) })
 	})
 	if err != nil {
 		return err
 	}
-	defer whole.Close()
-	if _, err := whole.Seek(0, io.SeekStart); err != nil {
+	return out.drain(w)
+}
+
+// spool holds git's output back until git has succeeded: a mirror may prove broken midway, and half a diff looks
+// like a whole one. It stays readable after its folder is removed.
+type spool struct{ *os.File }
+
+// fill can be repeated after an error. After success the caller drains or closes the spool.
+func (s *spool) fill(dir string, write func(io.Writer) error) (err error) {
+	if s.File, err = os.Create(filepath.Join(dir, "output")); err != nil {
 		return err
 	}
-	_, err = io.Copy(w, whole)
+	if err = write(s.File); err == nil {
+		_, err = s.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		s.Close()
+	}
+	return err
+}
+
+func (s *spool) drain(w io.Writer) error {
+	defer s.Close()
+	_, err := io.Copy(w, s.File)
 	return err
 }

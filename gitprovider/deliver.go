@@ -75,6 +75,18 @@ func (d Delivery) check() error {
 	return nil
 }
 
+// fence gives an error of no known kind the kind Unavailable, so that it does not pass for a broken mirror.
+func (d Delivery) fence(ctx context.Context) error {
+	if d.Fence == nil {
+		return nil
+	}
+	err := d.Fence(ctx)
+	if err != nil && problem.KindOf(err) == problem.Internal {
+		return problem.Unavailable.Errorf("%w", err)
+	}
+	return err
+}
+
 // addCommit writes the commit. It then packs what a push would send, which fails if an object is missing, and reads
 // that pack with fsck's strict rules.
 func (s stage) addCommit(ctx context.Context, d Delivery) error {
@@ -119,6 +131,9 @@ func (d Delivery) land(ctx context.Context, to destination, s stage) (bool, erro
 		if tip != "" && !slices.Contains(d.Earlier, tip) {
 			return false, problem.Conflict.Errorf("the branch %s is at %s, which no approval of this task made, and Reins never "+
 				"overwrites a person's work: save that work on another branch, move this one back or delete it, then retry the task", d.Branch, short(tip))
+		}
+		if err := d.fence(ctx); err != nil {
+			return false, err
 		}
 		moved, pushErr := to.push(ctx, s.dir, d.Branch, tip, d.Commit)
 		if pushErr == nil {

@@ -36,9 +36,25 @@ type mirror struct {
 func (p *Provider) Mirror(ctx context.Context, repo Repository, commit string) (gitDir string, err error) {
 	err = p.withCommit(ctx, repo, commit, func(m mirror) error {
 		gitDir = m.dir
-		return m.git().Run(ctx, "rev-list", "--quiet", "--objects", "--verify-objects", "--no-walk", commit+"^{commit}")
+		return m.verify(ctx, commit)
 	})
 	return gitDir, err
+}
+
+// verify reads the commit and every file of its tree back.
+func (m mirror) verify(ctx context.Context, commit string) error {
+	return m.git().Run(ctx, "rev-list", "--quiet", "--objects", "--verify-objects", "--no-walk", commit+"^{commit}")
+}
+
+// mirrorOf returns the mirror of this name for IDs like this one. It may not exist yet.
+func (p *Provider) mirrorOf(name, id string) (mirror, error) {
+	if !objectID.MatchString(id) {
+		return mirror{}, problem.Invalid.Errorf("%q is no commit ID: give all of its 40 or 64 digits", id)
+	}
+	root, err := filepath.Abs(p.dir)
+	format := formatOf(id)
+	key := strings.TrimPrefix(digest.Of([]byte(format+" "+name)), digest.Prefix)[:24]
+	return mirror{bare: bare{filepath.Join(root, key+".git"), format}, scratch: scratch(filepath.Join(root, "scratch"))}, err
 }
 
 // withCommit calls use, which must be safe to repeat, on a mirror that holds the commit.
@@ -54,20 +70,13 @@ func (p *Provider) withCommit(ctx context.Context, repo Repository, commit strin
 // withMirror calls use on the mirror for IDs like this one. After a failure with no known cause it discards the
 // mirror if that is broken, and calls use again even if not: another caller may have just replaced it.
 func (p *Provider) withMirror(ctx context.Context, repo Repository, id string, use func(mirror) error) error {
-	if !objectID.MatchString(id) {
-		return problem.Invalid.Errorf("%q is no commit ID: give all of its 40 or 64 digits", id)
-	}
-	source, err := sourceOf(repo)
+	m, err := p.mirrorOf(repo.source(), id)
 	if err != nil {
 		return err
 	}
-	root, err := filepath.Abs(p.dir)
-	if err != nil {
+	if m.source, err = sourceOf(repo); err != nil {
 		return err
 	}
-	format := formatOf(id)
-	key := strings.TrimPrefix(digest.Of([]byte(format+" "+repo.source())), digest.Prefix)[:24]
-	m := mirror{bare: bare{filepath.Join(root, key+".git"), format}, scratch: scratch(filepath.Join(root, "scratch")), source: source}
 	if err := use(m); err == nil || problem.KindOf(err) != problem.Internal || ctx.Err() != nil {
 		return err
 	}
@@ -98,17 +107,20 @@ func (m mirror) discardIfBroken(ctx context.Context) error {
 	if err := m.git().Run(ctx, "fsck", "--no-dangling", "--no-progress"); git.ExitCode(err) <= 0 {
 		return err // it is sound, or git did not get to say
 	}
+	return m.discard()
+}
+
+func (m mirror) discard() error {
 	return m.scratch.with(func(trash string) error { return os.Rename(m.dir, filepath.Join(trash, "broken")) })
 }
 
 // hold fetches the commit unless it is pinned. A pin is written only once the commit's whole history is here.
 func (m mirror) hold(ctx context.Context, from remote, commit string) error {
-	pin := filepath.Join(m.dir, pins, commit)
-	if exists(pin) {
+	if m.pinned(commit) {
 		return nil
 	}
 	return m.locked(ctx, func() error {
-		if exists(pin) {
+		if m.pinned(commit) {
 			return nil
 		}
 		if err := m.prepare(); err != nil {
@@ -128,8 +140,16 @@ func (m mirror) hold(ctx context.Context, from remote, commit string) error {
 			return fmt.Errorf("%s sent only part of the history of %s (%w): if it is a shallow clone, run `git fetch --unshallow` there",
 				from.address, short(commit), err)
 		}
-		return renameio.WriteFile(pin, []byte(commit+"\n"), 0o644, renameio.WithTempDir(m.dir))
+		return m.pin(commit)
 	})
+}
+
+func (m mirror) pinned(commit string) bool { return exists(filepath.Join(m.dir, pins, commit)) }
+
+func (m mirror) pin(commit string) error { return m.write(filepath.Join(pins, commit), commit+"\n") }
+
+func (m mirror) write(name, content string) error {
+	return renameio.WriteFile(filepath.Join(m.dir, name), []byte(content), 0o644, renameio.WithTempDir(m.dir))
 }
 
 // prepare readies the mirror for a fetch. The caller holds the lock.

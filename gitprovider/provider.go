@@ -2,6 +2,7 @@
 package gitprovider
 
 import (
+	"context"
 	"regexp"
 	"time"
 )
@@ -52,6 +53,9 @@ type Delivery struct {
 	Earlier []string
 	// Title and Body are the pull request's. Title is made inert here; Body comes from PullRequestBody.
 	Title, Body string
+	// Fence, if set, is called immediately before each push, and before the pull request is opened or described.
+	// Its error ends the delivery. It is how a node that no longer leads is kept from acting on what it saw earlier.
+	Fence func(ctx context.Context) error
 }
 
 // Provider is safe for concurrent use, also beside another Provider of the same folder.

@@ -57,6 +57,9 @@ func (f forge) deliver(ctx context.Context, s stage, d Delivery) (string, error)
 		return f.ended(ctx, s, d, found)
 	case len(d.Earlier) > 0 && found.body != d.Body:
 		// The description names the tree and the approver, and a revision has new ones.
+		if err := d.fence(ctx); err != nil {
+			return "", err
+		}
 		if err := f.api.describe(ctx, found.number, d.Body); err != nil {
 			return "", err
 		}
@@ -64,18 +67,24 @@ func (f forge) deliver(ctx context.Context, s stage, d Delivery) (string, error)
 	return found.url, nil
 }
 
-// find returns the branch's pull request: the first that is open, or else the first.
+// find returns the branch's pull request.
 func (f forge) find(ctx context.Context, d Delivery) (pull, error) {
 	pulls, err := f.api.pulls(ctx, d)
-	if err != nil || len(pulls) == 0 {
-		return pull{}, err
-	}
-	slices.SortFunc(pulls, func(a, b pull) int { return a.number - b.number })
-	return pulls[max(slices.IndexFunc(pulls, func(p pull) bool { return p.open }), 0)], nil
+	return first(pulls), err
 }
 
-// open makes the one pull request. Gitea looks for a twin and inserts in two steps, so two calls at once can both
-// succeed. Hence the call that pushed goes first, and a call that made a twin all the same closes it.
+// first returns the first pull request that is open, or else the first.
+func first(pulls []pull) pull {
+	if len(pulls) == 0 {
+		return pull{}
+	}
+	slices.SortFunc(pulls, func(a, b pull) int { return a.number - b.number })
+	return pulls[max(slices.IndexFunc(pulls, func(p pull) bool { return p.open }), 0)]
+}
+
+// open makes the one pull request. No forge takes an idempotency key: each refuses only the twin of one that is open,
+// and Gitea looks for that and inserts in two steps. Hence the fence, so that only the leader asks, and the grace, so
+// that a request which the last leader sent in time lands first. A call that made a twin all the same closes it.
 func (f forge) open(ctx context.Context, d Delivery, pushed bool) (pull, error) {
 	for look := 0; !pushed && look < graceLooks; look++ {
 		select {
@@ -88,16 +97,20 @@ func (f forge) open(ctx context.Context, d Delivery, pushed bool) (pull, error) 
 		}
 	}
 	d.Title = cmp.Or(inertLine(d.Title), d.Branch)
+	if err := d.fence(ctx); err != nil {
+		return pull{}, err
+	}
 	created, createErr := f.api.create(ctx, d)
 	// Look again whatever the answer: "already exists" and a lost reply both mean that there is one.
-	found, err := f.find(ctx, d)
+	pulls, err := f.api.pulls(ctx, d)
+	found := first(slices.DeleteFunc(pulls, func(p pull) bool { return created.number != 0 && p.number >= created.number }))
 	switch {
-	case found.open && found.number < created.number:
-		return found, f.api.close(ctx, created.number)
-	case found.number != 0 && created.number == 0:
+	case found.number == 0:
+		return created, cmp.Or(createErr, err)
+	case created.number == 0:
 		return found, nil
 	}
-	return created, cmp.Or(createErr, err)
+	return found, f.api.close(ctx, created.number)
 }
 
 // ended judges a pull request that is merged or closed. The delivery happened only if the commit was in it by then.
