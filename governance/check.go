@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/reins-dev/reins/internal/problem"
 	"github.com/reins-dev/reins/internal/strictyaml"
 )
 
@@ -22,6 +23,7 @@ const (
 
 var (
 	plainName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	labelName    = regexp.MustCompile(`^[a-z0-9._-]{1,32}$`)
 	modelName    = regexp.MustCompile(`^[A-Za-z0-9][[:graph:]]*$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,255}$`)
 	hostName     = regexp.MustCompile(`^(\*\.)?[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_][a-z0-9_-]*)*$`)
@@ -64,6 +66,14 @@ func (c *checker) name(at strictyaml.Place, name string) {
 		c.fail(at, `%s cannot be a name; use up to 64 letters, digits, ".", "_" and "-", starting with a letter or digit`,
 			strictyaml.Quote(name))
 	}
+}
+
+// CheckLabel returns a problem.Invalid unless a node can have this label, and runs_on can ask for it.
+func CheckLabel(label string) error {
+	if !labelName.MatchString(label) {
+		return problem.Invalid.Errorf(`%s cannot be a label; use 1 to 32 lower-case letters, digits, ".", "_" and "-"`, strictyaml.Quote(label))
+	}
+	return nil
 }
 
 // text checks what becomes an argument or a variable of a process.

@@ -13,6 +13,7 @@ const (
 	maxVariables        = 200
 	maxHosts            = 200
 	maxPatterns         = 200
+	maxLabels           = 8
 	maxCommandBytes     = 16384
 	maxVariableBytes    = 16384
 	maxModelBytes       = 256

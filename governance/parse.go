@@ -43,7 +43,8 @@ type document struct {
 		SLA        *time.Duration `yaml:"sla"`
 		Escalation *time.Duration `yaml:"escalation"`
 	} `yaml:"review"`
-	Delivery string `yaml:"delivery"`
+	Delivery string   `yaml:"delivery"`
+	RunsOn   []string `yaml:"runs_on" want:"a list of labels, such as [gpu]"`
 }
 
 type agentEntry struct {
@@ -210,7 +211,19 @@ func (c *checker) terms(top strictyaml.Place, written *document) *reinsv1.Terms 
 		ReviewSla:        c.duration(review.Key("sla"), written.Review.SLA, DefaultReviewSLA, maxReviewWait),
 		ReviewEscalation: c.duration(review.Key("escalation"), written.Review.Escalation, DefaultReviewEscalation, maxReviewWait),
 		Delivery:         written.Delivery,
+		RunsOn:           c.labels(top.Key("runs_on"), written.RunsOn),
 	}
+}
+
+func (c *checker) labels(list strictyaml.Place, written []string) []string {
+	for i, label := range written {
+		if err := CheckLabel(label); err != nil {
+			c.fail(list.Index(i), "%v", err)
+		}
+	}
+	labels := slices.Compact(slices.Sorted(slices.Values(written)))
+	c.count(list, len(labels), maxLabels)
+	return labels
 }
 
 // number returns zero for a key that was left out.
