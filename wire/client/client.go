@@ -1,7 +1,9 @@
-// Package client is the Go client of a Reins node.
+// Package client is the Go client of a Reins node or cluster.
 //
 // A Client repeats reads, and commands that have a key, while the node is away or busy. A command without a key
 // is given a random one, so that repeating it acts once. Calls that take no key, such as CreateToken, are sent once.
+//
+// Given several addresses, it stays with one node until that refuses connections, answers UNAVAILABLE or goes silent.
 package client
 
 import (
@@ -24,7 +26,7 @@ const (
 	maxMessageBytes = 256 << 20
 )
 
-// Client calls one node. Any number of goroutines may share it.
+// Client calls one node at a time. Any number of goroutines may share it.
 type Client struct {
 	reinsv1connect.ConductorServiceClient
 
@@ -36,12 +38,12 @@ type Client struct {
 // Option changes how a Client behaves.
 type Option func(*Client)
 
-// WithPatience replaces DefaultPatience. With zero, nothing is repeated.
+// WithPatience replaces DefaultPatience. With zero, each address is tried at most once.
 func WithPatience(patience time.Duration) Option {
 	return func(c *Client) { c.patience = patience }
 }
 
-// WithOutageNotice has notice called when a call first fails in a way that makes the Client repeat it.
+// WithOutageNotice has notice called when a call has first failed at every address, and the Client will repeat it.
 func WithOutageNotice(notice func(error)) Option {
 	return func(c *Client) { c.onOutage = notice }
 }
@@ -52,10 +54,10 @@ func WithLocator(locate func() (address string, err error)) Option {
 	return func(c *Client) { c.link.locate, c.link.transport.Proxy = locate, nil }
 }
 
-// New returns a client of the node at address, which is "host:port" or an http or https URL.
+// New returns a client of the nodes at addresses: a comma-separated list of "host:port", or http or https URLs.
 // It connects on the first call, which is also where a malformed address is reported.
-func New(address, token string, options ...Option) *Client {
-	c := &Client{link: newLink(address, token), patience: DefaultPatience, onOutage: func(error) {}}
+func New(addresses, token string, options ...Option) *Client {
+	c := &Client{link: newLink(addresses, token), patience: DefaultPatience, onOutage: func(error) {}}
 	for _, option := range options {
 		option(c)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -38,10 +39,15 @@ func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[*re
 	return func(yield func(*reinsv1.Event, error) bool) {
 		options := options
 		for tries := c.newTries(); ; {
-			err := c.readEvents(ctx, options, func(event *reinsv1.Event) bool {
-				tries.progress()
-				options.After = event.Sequence
-				return yield(event, nil)
+			err := c.link.try(ctx, true, func(ctx context.Context) error {
+				return c.readEvents(ctx, options, func(event *reinsv1.Event) bool {
+					if event.Sequence <= options.After { // from a node that is behind the last one
+						return true
+					}
+					tries.progress()
+					options.After = event.Sequence
+					return yield(event, nil)
+				})
 			})
 			if err == nil {
 				return
@@ -56,12 +62,13 @@ func (c *Client) Events(ctx context.Context, options EventOptions) iter.Seq2[*re
 
 // readEvents reads one connection. It returns nil only when take has had enough.
 func (c *Client) readEvents(ctx context.Context, options EventOptions, take func(*reinsv1.Event) bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	conn, err := c.link.dialEvents(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	conn.SetReadLimit(maxEventBytes)
 	expectMore := func() error { return conn.SetReadDeadline(time.Now().Add(silenceLimit)) }
 	pong := conn.PingHandler()
@@ -85,8 +92,9 @@ func (c *Client) readEvents(ctx context.Context, options EventOptions, take func
 	}
 }
 
+// dialEvents returns a connection that is closed when ctx ends.
 func (l *link) dialEvents(ctx context.Context, options EventOptions) (*websocket.Conn, error) {
-	target, err := l.resolve("/v1/events")
+	target, err := l.resolve(ctx, "/v1/events")
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +102,15 @@ func (l *link) dialEvents(ctx context.Context, options EventOptions) (*websocket
 	target.RawQuery = url.Values{
 		"after": {strconv.FormatUint(options.After, 10)}, "project": {options.Project}, "task": {options.Task},
 	}.Encode()
-	dialer := websocket.Dialer{NetDialContext: l.dial, Proxy: l.transport.Proxy, HandshakeTimeout: 2 * dialTimeout}
+	// The library does not end a handshake with its context, and a paused node accepts connections.
+	dial := func(dialing context.Context, network, address string) (net.Conn, error) {
+		conn, err := l.dial(dialing, network, address)
+		if err == nil {
+			context.AfterFunc(ctx, func() { _ = conn.Close() })
+		}
+		return conn, err
+	}
+	dialer := websocket.Dialer{NetDialContext: dial, Proxy: l.transport.Proxy, HandshakeTimeout: 2 * dialTimeout}
 	conn, response, err := dialer.DialContext(ctx, target.String(), http.Header{"Authorization": l.authorization})
 	if response == nil {
 		return nil, connect.NewError(connect.CodeUnavailable, err)

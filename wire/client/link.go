@@ -19,23 +19,31 @@ const (
 	// maxIdleConnections lets that many concurrent callers each keep a connection.
 	maxIdleConnections = 1024
 	idleTimeout        = 50 * time.Second
+	// maxAddresses is well above the voters of any cluster.
+	maxAddresses = 32
 )
 
-// link carries requests to the node: it adds the address and the token. It follows no redirect, so the token goes
+// link carries requests to a node: it adds the address and the token. It follows no redirect, so the token goes
 // nowhere else.
 type link struct {
 	transport     *http.Transport
 	authorization []string
-	base          *url.URL
-	baseErr       error
-	locate        func() (string, error)
+	nodes         []*node
+	nodesErr      error
+	// current is the index of the node that gets the next request.
+	current atomic.Int32
+	locate  func() (string, error)
 	// reached is set once a connection has been made.
 	reached atomic.Bool
 }
 
-func newLink(address, token string) *link {
+func newLink(addresses, token string) *link {
 	l := &link{authorization: []string{"Bearer " + token}}
-	l.base, l.baseErr = ParseAddress(address)
+	var bases []*url.URL
+	bases, l.nodesErr = ParseAddresses(addresses)
+	for _, base := range bases {
+		l.nodes = append(l.nodes, &node{base: base, waiting: map[*try]struct{}{}})
+	}
 	l.transport = &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         l.dial,
@@ -44,12 +52,29 @@ func newLink(address, token string) *link {
 		MaxIdleConnsPerHost: maxIdleConnections,
 		IdleConnTimeout:     idleTimeout,
 		TLSHandshakeTimeout: dialTimeout,
+		// Without pings, every later call would share a connection that has died.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 3 * dialTimeout, PingTimeout: dialTimeout},
 	}
 	return l
 }
 
-// ParseAddress returns the URL that a node's address stands for.
-func ParseAddress(address string) (*url.URL, error) {
+// ParseAddresses returns the URLs that a comma-separated list of nodes' addresses stands for.
+func ParseAddresses(addresses string) ([]*url.URL, error) {
+	if strings.Count(addresses, ",") >= maxAddresses {
+		return nil, problem.Invalid.Errorf("there are more than %d addresses: name only the voters", maxAddresses)
+	}
+	var bases []*url.URL
+	for address := range strings.SplitSeq(addresses, ",") {
+		base, err := parseAddress(strings.TrimSpace(address))
+		if err != nil {
+			return nil, err
+		}
+		bases = append(bases, base)
+	}
+	return bases, nil
+}
+
+func parseAddress(address string) (*url.URL, error) {
 	full := address
 	if _, _, err := net.SplitHostPort(address); err == nil && !strings.Contains(address, "://") {
 		full = "http://" + address
@@ -69,25 +94,35 @@ func (l *link) dial(ctx context.Context, network, address string) (net.Conn, err
 	return conn, err
 }
 
-// resolve returns the URL of a path on the node.
-func (l *link) resolve(path string) (*url.URL, error) {
-	base, err := l.base, l.baseErr
-	if l.locate != nil {
-		var address string
-		if address, err = l.locate(); err != nil {
+// resolve returns the URL of a path on the node that this request is for.
+func (l *link) resolve(ctx context.Context, path string) (*url.URL, error) {
+	switch {
+	case l.locate != nil:
+		address, err := l.locate()
+		if err != nil {
 			return nil, connect.NewError(connect.CodeUnavailable, problem.Unavailable.Errorf("%w", err))
 		}
-		base, err = ParseAddress(address)
+		base, err := parseAddress(address)
+		if err != nil {
+			return nil, connect.NewError(connect.CodeInvalidArgument, err)
+		}
+		return under(base, path), nil
+	case l.nodesErr != nil:
+		return nil, connect.NewError(connect.CodeInvalidArgument, l.nodesErr)
 	}
-	if err != nil {
-		return nil, connect.NewError(connect.CodeInvalidArgument, err)
+	if t, ok := ctx.Value(tryKey{}).(*try); ok {
+		return under(t.node.base, path), nil
 	}
-	return &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path + path}, nil
+	return under(l.nodes[l.current.Load()].base, path), nil
+}
+
+func under(base *url.URL, path string) *url.URL {
+	return &url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path + path}
 }
 
 // Do implements connect.HTTPClient.
 func (l *link) Do(request *http.Request) (*http.Response, error) {
-	target, err := l.resolve(request.URL.Path)
+	target, err := l.resolve(request.Context(), request.URL.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -12,6 +13,9 @@ import (
 
 const (
 	firstBackoff = 10 * time.Millisecond
+	// The pause stays short for as long as an election may take, and then grows to maxBackoff.
+	quickBackoff = 100 * time.Millisecond
+	quickFor     = 2 * time.Second
 	maxBackoff   = 500 * time.Millisecond
 	// firstContactPatience applies until a connection has been made: the address is more likely wrong than its node away.
 	firstContactPatience = time.Second
@@ -25,7 +29,8 @@ func repeatable(request any) bool {
 	case command:
 		return request.GetKey() != ""
 	case *reinsv1.GetTaskRequest, *reinsv1.WaitTaskRequest, *reinsv1.ListTasksRequest, *reinsv1.GetTimelineRequest,
-		*reinsv1.GetResultRequest, *reinsv1.ListProjectsRequest, *reinsv1.ListTokensRequest, *reinsv1.GetStatusRequest:
+		*reinsv1.GetResultRequest, *reinsv1.ListProjectsRequest, *reinsv1.ListTokensRequest, *reinsv1.GetStatusRequest,
+		*reinsv1.GetClusterRequest, *reinsv1.InviteNodeRequest, *reinsv1.DrainNodeRequest, *reinsv1.RemoveNodeRequest:
 		return true
 	default:
 		return false
@@ -33,13 +38,20 @@ func repeatable(request any) bool {
 }
 
 func (c *Client) repeating(next connect.UnaryFunc) connect.UnaryFunc {
-	return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-		if !repeatable(request.Any()) {
-			return next(ctx, request)
+	return func(ctx context.Context, request connect.AnyRequest) (response connect.AnyResponse, err error) {
+		send := func(ctx context.Context) (err error) {
+			response, err = next(ctx, request)
+			return err
 		}
-		tries := c.newTries()
-		for {
-			response, err := next(ctx, request)
+		if !repeatable(request.Any()) {
+			if len(c.link.nodes) > 1 {
+				_ = c.Health(ctx) // the one try goes to a node that is there; if none is, the try says why
+			}
+			err := c.link.try(ctx, false, send)
+			return response, err
+		}
+		for tries := c.newTries(); ; {
+			err := c.link.try(ctx, true, send)
 			if err == nil {
 				return response, nil
 			}
@@ -56,34 +68,57 @@ type tries struct {
 	// began is when the latest try began, and failing is when the outage did. failing is zero outside an outage.
 	began, failing time.Time
 	backoff        time.Duration
+	// missed counts the nodes that were away since the last pause, and said is the last reason that one of them gave.
+	missed int
+	said   error
 }
 
 func (c *Client) newTries() tries { return tries{client: c, began: time.Now()} }
 
 // progress ends the outage, so that the next one gets the whole patience.
-func (t *tries) progress() { t.failing = time.Time{} }
+func (t *tries) progress() { t.failing, t.missed, t.said = time.Time{}, 0, nil }
 
 // pause waits until the next try is due, or returns the error that the call must end with.
+// It waits only after a round of all the addresses.
 func (t *tries) pause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return contextError(ctx)
 	}
+	if !Transient(err) {
+		return err
+	}
+	now := time.Now()
+	if now.Sub(t.began) > healthyAfter {
+		t.progress()
+	}
+	if away(err) {
+		if connect.IsWireError(err) {
+			t.said = err
+		}
+		if t.missed++; t.missed < len(t.client.link.nodes) {
+			t.began = now
+			return nil
+		}
+		err = cmp.Or(t.said, err)
+	}
+	t.missed, t.said = 0, nil
+
 	patience, reached := t.client.patience, t.client.link.reached.Load()
 	if !reached {
 		patience = min(patience, firstContactPatience)
 	}
-	if patience <= 0 || !Transient(err) {
-		return err
-	}
-	now := time.Now()
-	if t.failing.IsZero() || now.Sub(t.began) > healthyAfter {
+	if t.failing.IsZero() {
 		t.failing, t.backoff = now, firstBackoff
-		if reached {
+		if reached && patience > 0 {
 			t.client.onOutage(err)
 		}
 	}
-	if now.Sub(t.failing) >= patience {
+	outage := now.Sub(t.failing)
+	if outage >= patience {
 		return err
+	}
+	if outage < quickFor {
+		t.backoff = min(t.backoff, quickBackoff)
 	}
 	select {
 	case <-ctx.Done():

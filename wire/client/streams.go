@@ -17,15 +17,17 @@ func (c *Client) Activity(ctx context.Context, runID string, after uint32, follo
 	return func(yield func(*reinsv1.Activity, error) bool) {
 		request := &reinsv1.StreamActivityRequest{RunId: runID, After: after, Follow: follow}
 		for tries := c.newTries(); ; {
-			err := receive(ctx, c.StreamActivity, request, func(batch *reinsv1.StreamActivityResponse) bool {
-				tries.progress()
-				for _, activity := range batch.Activity {
-					request.After = activity.Number
-					if !yield(activity, nil) {
-						return false
+			err := c.link.try(ctx, true, func(ctx context.Context) error {
+				return receive(ctx, c.StreamActivity, request, func(batch *reinsv1.StreamActivityResponse) bool {
+					for _, activity := range batch.Activity {
+						tries.progress()
+						request.After = activity.Number
+						if !yield(activity, nil) {
+							return false
+						}
 					}
-				}
-				return true
+					return true
+				})
 			})
 			if err == nil {
 				return
@@ -60,10 +62,12 @@ func download[Request any](ctx context.Context, c *Client, out io.Writer, call s
 	for tries := c.newTries(); ; {
 		var begun bool
 		var writeErr error
-		err := receive(ctx, call, request, func(chunk *reinsv1.Chunk) bool {
-			begun = true
-			_, writeErr = out.Write(chunk.Data)
-			return writeErr == nil
+		err := c.link.try(ctx, false, func(ctx context.Context) error {
+			return receive(ctx, call, request, func(chunk *reinsv1.Chunk) bool {
+				begun = true
+				_, writeErr = out.Write(chunk.Data)
+				return writeErr == nil
+			})
 		})
 		if err == nil {
 			return writeErr
