@@ -124,6 +124,40 @@ var promises = map[string]func(*testing.T, scene){
 		samePull(t, first, mustDeliver(t, s.repo, s.d))
 	},
 
+	"a leader that is deposed after its push asks for no pull request": func(t *testing.T, s scene) {
+		old, fences, requests := s.d, 0, 0
+		old.Fence = func(context.Context) error {
+			if fences++; fences == 1 {
+				return nil
+			}
+			require.Equal(t, s.d.Commit, s.hosted.Branch(branch))
+			mustDeliver(t, s.repo, s.d)
+			s.hosted.EditPull(1, "state", "closed") // so the forge would take a second one
+			requests = s.proxy.Requests()
+			return problem.Unavailable.Errorf("this node no longer leads")
+		}
+		_, err := deliver(t, s.repo, old)
+		requireProblem(t, err, problem.Unavailable, "no longer leads")
+		require.Equal(t, requests, s.proxy.Requests())
+		s.onlyPull(t)
+	},
+
+	"a request that lands after a person closed the pull request leaves none open": func(t *testing.T, s scene) {
+		held, release := s.proxy.HoldRequest()
+		var slow errgroup.Group
+		var late string
+		slow.Go(func() (err error) { late, err = deliver(t, s.repo, s.d); return err })
+		<-held
+		url := mustDeliver(t, s.repo, s.d)
+		s.hosted.EditPull(1, "state", "closed")
+		release()
+		require.NoError(t, slow.Wait())
+		require.Equal(t, url, late)
+		for _, pull := range s.hosted.Pulls() {
+			require.Equal(t, "closed", pull.State)
+		}
+	},
+
 	"calls at once leave one open pull request": func(t *testing.T, s scene) {
 		var group errgroup.Group
 		urls := make([]string, 3)

@@ -35,6 +35,7 @@ protected: [".github/**"]
 policy: []
 review: {sla: 2d, escalation: 1d12h}
 delivery: gitea
+runs_on: [linux, gpu, linux]
 `
 
 func resolve(t testing.TB, source string, overrides governance.Overrides) (*reinsv1.Plan, *reinsv1.Terms) {
@@ -79,7 +80,7 @@ func TestEveryKeyReachesThePlanOrTheTerms(t *testing.T) {
 	encoded, err = contracts.JSON(terms)
 	require.NoError(t, err)
 	require.JSONEq(t, `{"budget": {"max_duration_seconds": 60, "max_tool_calls": 0, "max_cost_usd": 0.5},
-		"attempts": 2, "review_sla": "172800s", "review_escalation": "129600s", "delivery": "gitea"}`, string(encoded))
+		"attempts": 2, "review_sla": "172800s", "review_escalation": "129600s", "delivery": "gitea", "runs_on": ["gpu", "linux"]}`, string(encoded))
 }
 
 func TestDefaultLimitsNeedAnAgentThatMeasuresThemButWrittenOnesStay(t *testing.T) {
@@ -239,4 +240,20 @@ func BenchmarkResolve(b *testing.B) {
 		_, _, err = settings.Resolve(governance.Overrides{})
 	}
 	require.NoError(b, err)
+}
+
+func TestLabelsAreChecked(t *testing.T) {
+	require.NoError(t, governance.CheckLabel("cuda_12.4-"+strings.Repeat("x", 22)))
+	for _, label := range []string{"", "GPU", "a b", "a,b", "é", "gpu\n", strings.Repeat("x", 33)} {
+		require.Equal(t, problem.Invalid, problem.KindOf(governance.CheckLabel(label)), label)
+	}
+	resolve(t, "runs_on: [a, b, c, d, e, f, g, h, a]", governance.Overrides{})
+	for source, want := range map[string]string{
+		"runs_on: [a, b, c, d, e, f, g, h, i]": "the limit is 8",
+		"runs_on:\n  - gpu\n  - Linux":         `reins.yaml:3: runs_on[1]: "Linux" cannot be a label`,
+		"runs_on: gpu":                         "such as [gpu]",
+	} {
+		_, err := governance.ParseSettings([]byte(source))
+		require.ErrorContains(t, err, want)
+	}
 }
