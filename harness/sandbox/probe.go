@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/reins-dev/reins/internal/text"
@@ -73,6 +74,10 @@ func try(ctx context.Context, bwrap string, options ...string) (string, error) {
 	args = append(append(args, options...), "--proc", "/proc", "--dev", "/dev", "--", "/bin/sh", "-c", ":")
 	cmd := exec.CommandContext(ctx, bwrap, args...)
 	cmd.Env = []string{}
+	// Killed alone and early, bubblewrap leaves a child that waits for it for ever, with the output's pipe open.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = stopGrace
 	said, err := cmd.CombinedOutput()
 	return text.Head(text.Line(string(said)), maxComplaintBytes), err
 }

@@ -1,6 +1,7 @@
 package toolgate_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -83,4 +84,26 @@ func TestHookFailsClosed(t *testing.T) {
 		require.Equal(t, "deny", decision, name)
 	}
 	require.Zero(t, gate.Calls())
+}
+
+func TestTheLeaseIsAskedOnEveryCall(t *testing.T) {
+	var lapsed atomic.Bool
+	gate := toolgate.New(toolgate.Options{
+		Lease: func() error {
+			if lapsed.Load() {
+				return errors.New("lapsed")
+			}
+			return nil
+		},
+		OnStop: func(string) { t.Error("a lapsed lease is no spent budget") },
+	})
+	url := serve(t, gate)
+	for _, want := range []string{"allow", "deny"} {
+		decision, err := hook(t, url, call(want, "ls"))
+		require.NoError(t, err)
+		require.Equal(t, want, decision)
+		require.True(t, gate.Decided(want))
+		lapsed.Store(true)
+	}
+	require.EqualValues(t, 1, gate.Calls())
 }
