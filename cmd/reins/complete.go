@@ -83,3 +83,12 @@ func (a *app) completeTokens() cobra.CompletionFunc {
 		}
 	}))
 }
+
+func (a *app) completeNodes() cobra.CompletionFunc {
+	return firstArg(a.fromNode(func(ctx context.Context, node *connection, offer offer) {
+		cluster, _ := call(ctx, node.GetCluster, &reinsv1.GetClusterRequest{})
+		for _, member := range cluster.GetNodes() {
+			offer(member.Id, member.Role+" "+member.ClusterAddress)
+		}
+	}))
+}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"time"
 
 	"connectrpc.com/connect"
@@ -44,7 +46,7 @@ func (a *app) connect(ctx context.Context, options ...client.Option) (*connectio
 	options = append([]client.Option{client.WithPatience(outagePatience), client.WithOutageNotice(a.outage)}, options...)
 	address, token := a.getenv("REINS_ADDR"), a.getenv("REINS_TOKEN")
 	if address != "" {
-		if _, err := client.ParseAddress(address); err != nil {
+		if _, err := client.ParseAddresses(address); err != nil {
 			return nil, problem.Invalid.Errorf("REINS_ADDR: %w", err)
 		}
 		// The local token is never a fallback: REINS_ADDR may be anyone's machine.
@@ -65,6 +67,9 @@ func (a *app) connect(ctx context.Context, options ...client.Option) (*connectio
 	if !serving {
 		return nil, noNode(dir)
 	}
+	if isWorker(dir, record) {
+		return nil, problem.Invalid.Errorf("the node in %s is a worker, which serves no API: set REINS_ADDR and REINS_TOKEN to use the cluster's voters", dir)
+	}
 	if token == "" {
 		if token, err = local.ReadToken(dir); err != nil {
 			return nil, problem.Unauthenticated.Errorf("cannot read the local node's token: %w. Set REINS_TOKEN to a token of yours", err)
@@ -77,6 +82,12 @@ func (a *app) connect(ctx context.Context, options ...client.Option) (*connectio
 		return "", noNode(dir)
 	}))
 	return &connection{Client: client.New(record.Address, token, options...), address: record.Address}, nil
+}
+
+// isWorker reports whether the node that serves from dir is a worker. A voter has written its token by then.
+func isWorker(dir string, record local.Record) bool {
+	_, err := local.ReadToken(dir)
+	return record.Address == "" || errors.Is(err, fs.ErrNotExist)
 }
 
 func noNode(dir string) error {
@@ -107,11 +118,18 @@ func await(ctx context.Context, what string, done func() bool) error {
 		if time.Now().After(deadline) {
 			return problem.Unavailable.Errorf("the node did not %s within %s: its log says what it is doing", what, view.Duration(nodeWait))
 		}
-		select {
-		case <-ctx.Done():
-			return context.Canceled
-		case <-time.After(nodePoll):
+		if err := sleep(ctx, nodePoll); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func sleep(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Canceled
+	case <-time.After(length):
+		return nil
+	}
 }

@@ -46,7 +46,7 @@ An agent works on a task in a sandbox, under a budget. Validators judge its chan
 a person approves exactly that change, and only then is it delivered.
 
 Environment:
-  REINS_ADDR    the node to use, as host:port or a URL (default: the local node)
+  REINS_ADDR    the node to use, as host:port or a URL, or several with commas (default: the local node)
   REINS_TOKEN   your token on that node (default: the local node's own)
   REINS_DATA    the local node's data folder (default: ~/.local/state/reins)
 
@@ -72,7 +72,8 @@ Exit status:
 	cobra.EnableCommandSorting = false
 	section("Work", a.initCommand(), a.doctorCommand(), a.runCommand(), a.taskCommand())
 	section("Review", a.approveCommand(), a.reviseCommand(), a.rejectCommand(), a.evidenceCommand())
-	section("Operate", a.serveCommand(), a.statusCommand(), a.stopCommand(), a.projectCommand(), a.tokenCommand(), a.harnessCommand())
+	section("Operate", a.serveCommand(), a.statusCommand(), a.healthCommand(), a.stopCommand(), a.clusterCommand(),
+		a.projectCommand(), a.tokenCommand(), a.harnessCommand())
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	return root
 }

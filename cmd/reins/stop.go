@@ -2,6 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +26,7 @@ func (a *app) stopCommand() *cobra.Command {
 		Long: `Stop the local node, or the one that REINS_ADDR names, and wait until it has stopped.
 
 Live agents go on, within their budgets, and the node finds them again when it next starts.
+In a cluster of several nodes they stop when their leases lapse: drain the node first.
 To stop an agent, cancel its task first.`,
 		Args: namedArgs, RunE: a.verb(a.stop),
 	}
@@ -25,6 +34,16 @@ To stop an agent, cancel its task first.`,
 
 func (a *app) stop(ctx context.Context, _ []string) error {
 	dir, _ := local.DataDir(a.getenv) // connect reports this error, where it matters
+	if strings.Contains(a.getenv("REINS_ADDR"), ",") {
+		return problem.Invalid.Errorf("REINS_ADDR names several nodes: set it to the one to stop, or unset it to stop the local one")
+	}
+	if !a.remote() && dir != "" {
+		if record, serving, err := awaitServing(ctx, dir); err != nil {
+			return err
+		} else if serving && isWorker(dir, record) {
+			return a.stopWorker(ctx, dir, record)
+		}
+	}
 	node, err := a.connect(ctx, client.WithPatience(0))
 	if problem.KindOf(err) == problem.Unavailable && !local.Running(dir) {
 		return problem.Unavailable.Errorf("no node is running in %s, so there is none to stop. If yours has another folder, set REINS_DATA", dir)
@@ -44,8 +63,7 @@ func (a *app) stop(ctx context.Context, _ []string) error {
 	}
 	err = await(ctx, "stop", func() bool {
 		if before.Address == node.address {
-			now, serving := local.Serving(dir)
-			return !local.Running(dir) || serving && now.PID != before.PID
+			return stopped(dir, before)
 		}
 		_, err := call(ctx, node.GetStatus, &reinsv1.GetStatusRequest{})
 		return problem.KindOf(err) == problem.Unavailable
@@ -59,4 +77,42 @@ func (a *app) stop(ctx context.Context, _ []string) error {
 			"and the node finds them again when it next starts (`reins serve`).")
 	}
 	return a.print(object{"stopped": true, "node": status.Node, "live_runs": live}, func() { a.out.Done("Stopped the node at %s", node.address) })
+}
+
+// stopped reports whether the node of this record has let go of the folder.
+func stopped(dir string, before local.Record) bool {
+	now, serving := local.Serving(dir)
+	return !local.Running(dir) || serving && now.PID != before.PID
+}
+
+// stopWorker signals a worker, which has no API to ask. The record was read under the worker's lock.
+func (a *app) stopWorker(ctx context.Context, dir string, record local.Record) error {
+	if !mayHold(record.PID, dir) {
+		return problem.Conflict.Errorf("process %d here is not the worker of %s: if that runs in a container, stop it from there", record.PID, dir)
+	}
+	if err := syscall.Kill(record.PID, syscall.SIGTERM); err != nil {
+		return problem.Denied.Errorf("cannot stop the worker, process %d: %w. Run this as the user who started it", record.PID, err)
+	}
+	if err := await(ctx, "stop", func() bool { return stopped(dir, record) }); err != nil {
+		return err
+	}
+	return a.print(object{"stopped": true, "pid": record.PID}, func() {
+		a.out.Done("Stopped the worker in %s. Any live agents go on until their leases lapse, unless it starts again by then", dir)
+	})
+}
+
+// mayHold is false for a process that is seen to have no file of the folder open. A PID that was recorded in
+// a container names another process outside it.
+func mayHold(pid int, dir string) bool {
+	open := filepath.Join("/proc", strconv.Itoa(pid), "fd")
+	descriptors, err := os.ReadDir(open)
+	if errors.Is(err, fs.ErrPermission) {
+		return true // the kernel refuses the signal, if the process is another user's
+	}
+	folder, _ := os.Stat(dir)
+	return slices.ContainsFunc(descriptors, func(descriptor fs.DirEntry) bool {
+		path, _ := os.Readlink(filepath.Join(open, descriptor.Name()))
+		parent, _ := os.Stat(filepath.Dir(path))
+		return filepath.IsAbs(path) && os.SameFile(folder, parent)
+	})
 }

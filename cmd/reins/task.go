@@ -55,5 +55,9 @@ func (c *connection) sealedRun(ctx context.Context, id string) (*reinsv1.Run, er
 	case task.Unsealed():
 		return nil, problem.Conflict.Errorf("run %s has not ended yet: wait for it with `reins task wait %s`", run.Id, task.Id)
 	}
+	if run.Lost && run.Evidence == "" {
+		return nil, problem.Conflict.Errorf("run %s was lost with its node %s, so it has no evidence and no change: "+
+			"`reins task show %s` lists the task's other runs", run.Id, run.Node, task.Id)
+	}
 	return run, nil
 }

@@ -152,7 +152,7 @@ func (l *Live) Begin(run *reinsv1.Run) {
 	l.mu.Lock()
 	l.run, l.latest = run, nil
 	l.mu.Unlock()
-	l.lines.heading("Run " + text.Line(run.Id))
+	l.lines.heading(join(" ", "Run", text.Line(run.Id), onNode(run)))
 }
 
 // End closes a run with its verdict and, if explain is set, the cause of a failure that its activity does not show.
@@ -167,6 +167,7 @@ func (l *Live) End(run *reinsv1.Run, explain bool) {
 	if explain && run.Reason != reinsv1.ReasonValidator {
 		v.quote(run.Message)
 	}
+	v.lost(run)
 }
 
 // Activity writes one thing that the open run did.

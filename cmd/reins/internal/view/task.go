@@ -60,6 +60,7 @@ func (v *View) Task(report Report, body string, timeline []*reinsv1.Event) {
 		{"Agent", text.Line(task.Agent)},
 		{"Submitted", v.ago(task.CreatedAt) + " by " + text.Line(task.Submitter)},
 		{"Limits", limits(task.Terms)},
+		{"Runs on", text.Line(strings.Join(task.Terms.GetRunsOn(), ", "))},
 		{"Spent", contracts.FormatUSD(spent(task))},
 		{"Tree", text.Line(task.LastRun().GetTree())},
 	}, delivery(task)...)))
@@ -82,13 +83,26 @@ func (v *View) runs(runs []*reinsv1.Run) {
 	rows := make([][]string, len(runs))
 	for i, run := range runs {
 		rows[i] = []string{
-			v.runMark(run) + " " + text.Line(run.Id), run.State.String(), took(v.runTime(run)),
+			v.runMark(run) + " " + text.Line(run.Id), run.State.String(), onNode(run), took(v.runTime(run)),
 			usage(&reinsv1.Activity{CostMicroUsd: run.CostMicroUsd, ToolCalls: run.ToolCalls}, nil), text.Line(run.Reason),
 		}
 	}
 	for i, line := range align("  ", rows) {
 		v.line(line)
 		v.quote(runs[i].Message)
+		v.lost(runs[i])
+	}
+}
+
+func onNode(run *reinsv1.Run) string { return when(run.Node != "", "on "+text.Line(run.Node)) }
+
+// lost says why a run has nothing to show.
+func (v *View) lost(run *reinsv1.Run) {
+	switch {
+	case run.Lost && run.Evidence == "":
+		v.line(v.paint(yellow, "  The run was lost with its node, so it has no evidence."))
+	case run.Lost:
+		v.line(v.paint(yellow, "  The run was lost with its node. Its evidence came later, and changed nothing."))
 	}
 }
 

@@ -213,3 +213,20 @@ func TestDurationsTakeTwoUnits(t *testing.T) {
 		require.Equal(t, want, Duration(duration))
 	}
 }
+
+func TestARunShowsItsNodeAndThatItWasLost(t *testing.T) {
+	report := inReview()
+	run := report.Task.Runs[0]
+	run.Node, run.Lost = "n-1", true
+	shown, task := newView(0)
+	shown.Task(report, "", nil)
+	followed, progress := newView(0)
+	live := followed.Live(false)
+	live.Begin(run)
+	live.End(run, false)
+	live.Close()
+	for _, out := range []string{task.String(), progress.String()} {
+		require.Contains(t, out, "on n-1")
+		require.Contains(t, out, "lost with its node, so it has no evidence")
+	}
+}

@@ -1,0 +1,34 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/digest"
+	"github.com/reins-dev/reins/internal/text"
+)
+
+// Cluster lists a cluster's nodes, with their state digests if any has one.
+func (v *View) Cluster(cluster *reinsv1.GetClusterResponse) {
+	rows := [][]string{{"ID", "ROLE", "STATE", "RUNS", "ADDRESS", "CLUSTER ADDRESS", "VERSION", "APPLIED", "DIGEST", "LABELS"}}
+	for _, node := range cluster.Nodes {
+		look := yellow
+		if node.State == "alive" && !node.Draining {
+			look = green
+		}
+		rows = append(rows, []string{
+			text.Line(node.Id), join(", ", text.Line(node.Role), when(node.Leader, "leader")),
+			v.paint(look, join(", ", text.Line(node.State), when(node.Draining, "draining"))), fmt.Sprintf("%d/%d", node.Runs, node.Slots),
+			text.Line(node.Address), text.Line(node.ClusterAddress), text.Line(node.Version), when(node.AppliedIndex > 0, fmt.Sprint(node.AppliedIndex)),
+			text.Line(short(strings.TrimPrefix(node.StateDigest, digest.Prefix))), text.Line(strings.Join(node.Labels, ",")),
+		})
+	}
+	// A column with nothing in it gets no header, and so no room.
+	for column, name := range rows[0] {
+		used := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" })
+		rows[0][column] = when(used, v.paint(faint, name))
+	}
+	v.table("", rows)
+}
