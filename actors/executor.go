@@ -3,19 +3,30 @@ package actors
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/proto"
 
-	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
-	"github.com/reins-dev/reins/internal/text"
 )
 
 const (
 	firstExecuteBackoff = 250 * time.Millisecond
-	maxExecuteBackoff   = 30 * time.Second
+	maxExecuteBackoff   = 2 * time.Second
+	activityPerMessage  = 64
+	executorName        = "executor"
+)
+
+func executorOn(node string) *actor.PID { return actor.NewPID(node, executorName) }
+
+// The messages that a node takes from another. Only a voter can lead, so only a voter's commands reach an executor.
+var (
+	Commands = []proto.Message{&reinsv1.StartRun{}, &reinsv1.WatchRun{}, &reinsv1.StopRun{}, &reinsv1.ReleaseRun{}, &reinsv1.FindRuns{}}
+	Reports  = []proto.Message{&reinsv1.RunUnknown{}, &reinsv1.RunProgress{}, &reinsv1.RunEnded{}, &reinsv1.RunFound{}}
 )
 
 // Job is one run, for a Harness.
@@ -45,7 +56,9 @@ type executor struct {
 	harness Harness
 	log     *slog.Logger
 	runs    map[string]*execution
-	alive   *sync.WaitGroup
+	// live is for a new leader, and for one that missed a message.
+	live  Live
+	alive *sync.WaitGroup
 }
 
 type execution struct {
@@ -62,12 +75,12 @@ type reported struct {
 }
 
 // StartExecutor starts a node's executor. It stops when ctx ends, and wait returns after that.
-func StartExecutor(ctx context.Context, system *actor.ActorSystem, harness Harness, log *slog.Logger) (pid *actor.PID, wait func()) {
+func StartExecutor(ctx context.Context, system *actor.ActorSystem, harness Harness, log *slog.Logger) (wait func()) {
 	e := &executor{ctx: ctx, harness: harness, log: log, runs: map[string]*execution{}, alive: &sync.WaitGroup{}}
 	e.alive.Add(1)
-	pid = spawnRoot(system, log, e, e.alive.Done)
+	pid := spawnRoot(system, log, executorName, e, e.alive.Done)
 	context.AfterFunc(ctx, func() { system.Root.Stop(pid) })
-	return pid, e.alive.Wait
+	return e.alive.Wait
 }
 
 func (e *executor) Receive(ctx actor.Context) {
@@ -76,13 +89,31 @@ func (e *executor) Receive(ctx actor.Context) {
 		e.watch(ctx, m.Context.GetRunId(), m.Context)
 	case *reinsv1.StopRun:
 		e.watch(ctx, m.RunId, nil).stop()
+	case *reinsv1.WatchRun:
+		if e.runs[m.RunId] == nil {
+			ctx.Request(ctx.Sender(), &reinsv1.RunUnknown{RunId: m.RunId})
+			return
+		}
+		missed, _ := e.live.After(m.RunId, m.After)
+		for activity := range slices.Chunk(missed, activityPerMessage) {
+			ctx.Request(ctx.Sender(), &reinsv1.RunProgress{RunId: m.RunId, Activity: activity, Replayed: activity[0] == missed[0]})
+		}
+		e.watch(ctx, m.RunId, nil)
 	case reported:
 		if run := e.runs[m.runID]; run != nil {
+			if progress, ok := m.message.(*reinsv1.RunProgress); ok {
+				e.live.add(m.runID, progress.Activity, true)
+			}
 			run.ended, _ = m.message.(*reinsv1.RunEnded)
-			ctx.Send(run.watcher, m.message)
+			ctx.Request(run.watcher, m.message)
 		}
 	case *reinsv1.ReleaseRun:
+		if run := e.runs[m.RunId]; run != nil && run.ended == nil {
+			run.stop() // it is released when it is next found
+			return
+		}
 		delete(e.runs, m.RunId)
+		e.live.end(m.RunId)
 		e.alive.Go(func() {
 			if err := e.harness.Release(m.RunId); err != nil {
 				e.log.Warn("a run's folder stays until the next start", "run", m.RunId, "error", err)
@@ -91,7 +122,9 @@ func (e *executor) Receive(ctx actor.Context) {
 	case *reinsv1.FindRuns:
 		held, err := e.harness.Held()
 		check(err)
-		for _, id := range held {
+		held = slices.AppendSeq(held, maps.Keys(e.runs))
+		slices.Sort(held)
+		for _, id := range slices.Compact(held) {
 			ctx.Request(ctx.Sender(), &reinsv1.RunFound{RunId: id})
 		}
 	}
@@ -102,7 +135,9 @@ func (e *executor) watch(ctx actor.Context, runID string, pkg *reinsv1.ContextPa
 	if run == nil {
 		root, self := ctx.ActorSystem().Root, ctx.Self()
 		job := Job{RunID: runID, Context: pkg, Report: func(activity []*reinsv1.Activity) {
-			root.Send(self, reported{runID, &reinsv1.RunProgress{Activity: activity}})
+			for part := range slices.Chunk(activity, activityPerMessage) {
+				root.Send(self, reported{runID, &reinsv1.RunProgress{RunId: runID, Activity: part}})
+			}
 		}}
 		run = &execution{}
 		job.Stop, run.stop = context.WithCancel(context.Background())
@@ -115,26 +150,26 @@ func (e *executor) watch(ctx actor.Context, runID string, pkg *reinsv1.ContextPa
 	}
 	run.watcher = ctx.Sender()
 	if run.ended != nil {
-		ctx.Send(run.watcher, run.ended)
+		ctx.Request(run.watcher, run.ended)
 	}
 	return run
 }
 
 // execute returns nil if the node stops first. It never gives up on a run: that would discard the agent's work.
 func (e *executor) execute(job Job) *reinsv1.Result {
+	var logged string
 	for backoff := firstExecuteBackoff; ; backoff = min(2*backoff, maxExecuteBackoff) {
 		result, err := e.harness.Execute(e.ctx, job)
 		if e.ctx.Err() != nil {
 			return nil
 		}
 		if err == nil {
-			if err := contracts.Validate(result); err != nil {
-				message := text.Head("the Harness sealed a result that breaks its schema: "+err.Error(), 1024)
-				return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonSetup, Message: message}
-			}
 			return result
 		}
-		e.log.Error("a run's result cannot be collected yet", "run", job.RunID, "error", err, "next_try_in", backoff)
+		if err.Error() != logged {
+			logged = err.Error()
+			e.log.Warn("a run cannot start, or its result cannot be stored, yet", "run", job.RunID, "error", err)
+		}
 		select {
 		case <-time.After(backoff):
 		case <-e.ctx.Done():

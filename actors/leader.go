@@ -42,13 +42,16 @@ type Errands interface {
 	// Assemble makes the context package of a claimed task's next run.
 	Assemble(ctx context.Context, task *reinsv1.Task) (*reinsv1.ContextPackage, error)
 	// Deliver pushes the approved commit, and returns the pull request's URL if there is one.
-	Deliver(ctx context.Context, task *reinsv1.Task) (string, error)
+	// It must not act once the term has ended.
+	Deliver(ctx context.Context, task *reinsv1.Task, term uint64) (string, error)
 }
 
-// Worker is a node that runs agents.
-type Worker struct {
-	Slots    int
-	Executor *actor.PID
+// Nodes is what the leader knows of the cluster now.
+type Nodes interface {
+	// Heard lists the nodes that are in touch.
+	Heard() []string
+	// Capacity returns those of them that can be given runs. The caller may change the map.
+	Capacity() map[string]*reinsv1.Presence
 }
 
 // Config is what the leader's actors need.
@@ -57,8 +60,10 @@ type Config struct {
 	Store     Store
 	Committer Committer
 	Errands   Errands
-	// Workers is keyed by node ID.
-	Workers   map[string]Worker
+	NodeID    string
+	Nodes     Nodes
+	// Lease is how long a run goes on with no word from the leader.
+	Lease     time.Duration
 	Consumers []Consumer
 	Live      *Live
 	Log       *slog.Logger
@@ -73,6 +78,7 @@ type Leader struct {
 
 	router, scheduler *actor.PID
 	pending           chan struct{}
+	leases            leases
 	// alive counts the top-level actors and the goroutines that actors start.
 	alive sync.WaitGroup
 }
@@ -80,7 +86,8 @@ type Leader struct {
 // Lead starts a term's actors, and has them go on with every unfinished task. They stop when ctx ends.
 func Lead(ctx context.Context, config Config, term uint64) (*Leader, error) {
 	l := &Leader{Config: config, ctx: ctx, term: term, pending: make(chan struct{}, MaxPendingCommands)}
-	slots := newSlots(config.Workers)
+	l.leases.runs = map[string]*lease{}
+	slots := newSlots(l.NodeID) // it knows no node until the scheduler starts, so it queues every task in order
 	var unfinished []string
 	for _, state := range []reinsv1.Task_State{reinsv1.Task_EXECUTING, reinsv1.Task_CLAIMED, reinsv1.Task_DELIVERING, reinsv1.Task_READY} {
 		ids, err := l.Store.TasksIn(state)
@@ -92,11 +99,12 @@ func Lead(ctx context.Context, config Config, term uint64) (*Leader, error) {
 			if err != nil {
 				return nil, err
 			}
-			// READY comes last, so that slots in use are known before any is given out.
 			if task.Node != "" {
 				slots.hold(id, task.Node)
 			}
-			if state != reinsv1.Task_READY || lifecycle.Claimable(task) && slots.ask(id, task.HomeNode) != "" {
+			if lifecycle.Claimable(task) {
+				slots.ask(id, needOf(task))
+			} else if state != reinsv1.Task_READY { // else it has a timer
 				unfinished = append(unfinished, id)
 			}
 		}
@@ -107,12 +115,10 @@ func Lead(ctx context.Context, config Config, term uint64) (*Leader, error) {
 	}
 
 	l.router = l.spawn(&router{leader: l, tasks: map[string]*route{}})
-	l.scheduler = l.spawn(&scheduler{leader: l, slots: slots})
+	l.scheduler = l.spawn(&scheduler{leader: l, slots: slots, shunned: map[string]time.Time{}})
+	l.System.Root.Send(l.scheduler, tick{}) // only now, since the tasks that it resumes read l.scheduler
 	for _, id := range unfinished {
 		l.tell(id, resume{})
-	}
-	for _, worker := range l.Workers {
-		l.System.Root.RequestWithCustomSender(worker.Executor, &reinsv1.FindRuns{}, l.router)
 	}
 	l.spawn(&clock{leader: l})
 	for _, consumer := range l.Consumers {
@@ -124,7 +130,7 @@ func Lead(ctx context.Context, config Config, term uint64) (*Leader, error) {
 // spawn starts a top-level actor that stops with the term.
 func (l *Leader) spawn(instance actor.Actor) *actor.PID {
 	l.alive.Add(1)
-	pid := spawnRoot(l.System, l.Log, instance, l.alive.Done)
+	pid := spawnRoot(l.System, l.Log, l.System.ProcessRegistry.NextId(), instance, l.alive.Done)
 	context.AfterFunc(l.ctx, func() { l.System.Root.Stop(pid) })
 	return pid
 }
@@ -133,7 +139,11 @@ func (l *Leader) spawn(instance actor.Actor) *actor.PID {
 func (l *Leader) Wait() {
 	<-l.ctx.Done()
 	l.alive.Wait()
+	l.Live.clear()
 }
+
+// Term returns the Raft term in which these actors lead.
+func (l *Leader) Term() uint64 { return l.term }
 
 // Command is a principal's request to one task.
 type Command struct {

@@ -33,7 +33,22 @@ func (l *Live) After(runID string, number uint32) ([]*reinsv1.Activity, <-chan s
 	return slices.Clone(past(f.activity, number)), f.changed
 }
 
-func (l *Live) add(runID string, activity []*reinsv1.Activity) {
+// last returns a run's latest activity, or nil.
+func (l *Live) last(runID string) *reinsv1.Activity {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.feeds[runID].last()
+}
+
+func (f *feed) last() *reinsv1.Activity {
+	if f == nil || len(f.activity) == 0 {
+		return nil
+	}
+	return f.activity[len(f.activity)-1]
+}
+
+// add drops activity that would leave a gap, since what was lost before it is sent again, unless there is no earlier.
+func (l *Live) add(runID string, activity []*reinsv1.Activity, earliest bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.feeds == nil {
@@ -44,8 +59,9 @@ func (l *Live) add(runID string, activity []*reinsv1.Activity) {
 		f = &feed{changed: make(chan struct{})}
 		l.feeds[runID] = f
 	}
-	if n := len(f.activity); n > 0 { // a run that is found again reports from its start
-		activity = past(activity, f.activity[n-1].Number)
+	last := f.last().GetNumber()
+	if activity = past(activity, last); len(activity) == 0 || activity[0].Number != last+1 && !earliest {
+		return
 	}
 	f.activity = append(f.activity, activity...)
 	f.activity = f.activity[max(0, len(f.activity)-liveActivity):]
@@ -60,6 +76,15 @@ func (l *Live) end(runID string) {
 		close(f.changed)
 		delete(l.feeds, runID)
 	}
+}
+
+func (l *Live) clear() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, f := range l.feeds {
+		close(f.changed)
+	}
+	clear(l.feeds)
 }
 
 func past(activity []*reinsv1.Activity, number uint32) []*reinsv1.Activity {

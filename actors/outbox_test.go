@@ -26,6 +26,9 @@ func (*fiveEvents) TasksIn(reinsv1.Task_State) ([]string, error)     { return ni
 func (*fiveEvents) DueTasks(time.Time, int) ([]string, error)        { return nil, nil }
 func (*fiveEvents) ExpiredReceipts(time.Time, int) ([]string, error) { return nil, nil }
 
+func (*fiveEvents) Heard() []string                        { return nil }
+func (*fiveEvents) Capacity() map[string]*reinsv1.Presence { return nil }
+
 func (*fiveEvents) Events(after uint64, _ int) (events []*reinsv1.Event, _ error) {
 	for sequence := after + 1; sequence <= 5; sequence++ {
 		events = append(events, &reinsv1.Event{Sequence: sequence})
@@ -74,7 +77,7 @@ func TestAConsumerThatIsDownOrPickyHoldsUpNoOtherAndLosesNothing(t *testing.T) {
 	taken := map[string]*[]uint64{"down": new([]uint64), "picky": new([]uint64)}
 	lead := func(down error) (stop func()) {
 		ctx, cancel := context.WithCancel(context.Background())
-		leader, err := Lead(ctx, Config{System: NewSystem(), Store: store, Committer: store, Log: slog.New(slog.DiscardHandler), Consumers: []Consumer{
+		leader, err := Lead(ctx, Config{System: NewSystem(), Store: store, Committer: store, Nodes: store, Live: &Live{}, Log: slog.New(slog.DiscardHandler), Consumers: []Consumer{
 			consumer{"down", func(sequence uint64) error {
 				if down == nil {
 					*taken["down"] = append(*taken["down"], sequence)

@@ -39,10 +39,10 @@ type idle struct {
 	serial uint64
 }
 
-// foundRun is a RunFound with the executor that sent it.
-type foundRun struct {
-	runID    string
-	executor *actor.PID
+// strayRun is a run that a node's executor holds, with its result if that was asked for.
+type strayRun struct {
+	runID, node string
+	result      *reinsv1.Result
 }
 
 func (r *router) Receive(ctx actor.Context) {
@@ -50,12 +50,20 @@ func (r *router) Receive(ctx actor.Context) {
 	case *letter:
 		r.forward(ctx, message)
 	case *reinsv1.RunFound:
-		r.forward(ctx, &letter{taskID: reinsv1.TaskID(message.RunId), message: foundRun{message.RunId, ctx.Sender()}})
+		r.forwardStray(ctx, message.RunId, nil)
+	case *reinsv1.RunEnded:
+		r.forwardStray(ctx, message.Result.GetRunId(), message.Result)
 	case *idle:
 		if to := r.tasks[message.taskID]; to != nil && to.pid.Equal(message.pid) && to.serial == message.serial {
 			delete(r.tasks, message.taskID)
 			ctx.Stop(to.pid)
 		}
+	}
+}
+
+func (r *router) forwardStray(ctx actor.Context, runID string, result *reinsv1.Result) {
+	if taskID := reinsv1.TaskID(runID); taskID != runID {
+		r.forward(ctx, &letter{taskID: taskID, message: strayRun{runID, ctx.Sender().GetAddress(), result}})
 	}
 }
 

@@ -1,133 +1,101 @@
 package actors
 
 import (
-	"container/list"
+	"maps"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
 )
 
+const (
+	capacityInterval = 100 * time.Millisecond
+	// findInterval is how often each executor is asked what it still holds.
+	findInterval = 2 * time.Second
+	// shunFor keeps runs from a node that the leader hears, but could not reach.
+	shunFor = 15 * time.Second
+)
+
 // scheduler hands out run slots. It stores nothing: a new leader counts them again from the tasks' states.
 type scheduler struct {
-	leader *Leader
-	slots  *slots
+	leader   *Leader
+	slots    *slots
+	shunned  map[string]time.Time
+	nextFind time.Time
 }
 
 type wantSlot struct {
-	taskID, homeNode string
-	node             chan string
+	taskID string
+	need   need
+	node   chan string
 }
 
 // freeSlot gives up a task's slot or its place in the queue, if it has either.
 type freeSlot struct{ taskID string }
 
+// shunNode says that a run was lost on a node.
+type shunNode struct{ node string }
+
+type countSlots struct{ used chan map[string]int }
+
 // askForSlot returns the node whose slot the task now holds. After "" the task is queued, and is resumed in its turn.
 func (l *Leader) askForSlot(task *reinsv1.Task) string {
-	request := wantSlot{task.Id, task.HomeNode, make(chan string, 1)}
+	request := wantSlot{task.Id, needOf(task), make(chan string, 1)}
+	return ask(l, request, request.node)
+}
+
+// SlotsInUse counts, by node, the slots that tasks hold.
+func (l *Leader) SlotsInUse() map[string]int {
+	request := countSlots{make(chan map[string]int, 1)}
+	return ask(l, request, request.used)
+}
+
+// ask waits for the scheduler, which never waits for anything.
+func ask[T any](l *Leader, request any, reply chan T) (answer T) {
 	l.System.Root.Send(l.scheduler, request)
 	select {
-	case node := <-request.node:
-		return node
+	case answer = <-reply:
 	case <-l.ctx.Done():
-		return ""
 	}
+	return answer
 }
 
 func (s *scheduler) Receive(ctx actor.Context) {
 	switch m := ctx.Message().(type) {
 	case wantSlot:
-		m.node <- s.slots.ask(m.taskID, m.homeNode)
+		m.node <- s.slots.ask(m.taskID, m.need)
+		return
+	case countSlots:
+		m.used <- maps.Clone(s.slots.used)
+		return
 	case freeSlot:
-		if next := s.slots.release(m.taskID); next != "" {
-			s.leader.tell(next, resume{})
+		s.slots.drop(m.taskID)
+	case shunNode:
+		s.shunned[m.node] = time.Now().Add(shunFor)
+		delete(s.slots.nodes, m.node)
+	case tick:
+		defer remind(ctx, capacityInterval, tick{})
+		s.survey(ctx)
+	default:
+		return
+	}
+	for _, taskID := range s.slots.grant() {
+		s.leader.tell(taskID, resume{})
+	}
+}
+
+func (s *scheduler) survey(ctx actor.Context) {
+	now := time.Now()
+	if now.After(s.nextFind) {
+		s.nextFind = now.Add(findInterval)
+		for _, node := range s.leader.Nodes.Heard() {
+			ctx.RequestWithCustomSender(executorOn(node), &reinsv1.FindRuns{}, s.leader.router)
 		}
 	}
-}
-
-// slots serves tasks in the order in which they asked. No task is queued while a node that it may use has a free slot.
-type slots struct {
-	free map[string]int    // by node; negative after a restart with fewer slots
-	held map[string]string // task → node
-	// queues is keyed by home node, with "" for tasks that can run anywhere.
-	queues map[string]*list.List
-	queued map[string]*list.Element
-	turns  uint64
-}
-
-type place struct {
-	taskID, homeNode string
-	turn             uint64
-}
-
-func newSlots(workers map[string]Worker) *slots {
-	s := &slots{free: map[string]int{}, held: map[string]string{}, queues: map[string]*list.List{}, queued: map[string]*list.Element{}}
-	for node, worker := range workers {
-		s.free[node] = worker.Slots
-	}
-	return s
-}
-
-func (s *slots) hold(taskID, node string) {
-	s.held[taskID] = node
-	s.free[node]--
-}
-
-func (s *slots) ask(taskID, homeNode string) string {
-	if node, ok := s.held[taskID]; ok || s.queued[taskID] != nil {
-		return node
-	}
-	best := homeNode
-	if best == "" {
-		for node, free := range s.free {
-			if free > s.free[best] {
-				best = node
-			}
-		}
-	}
-	if s.free[best] > 0 {
-		s.hold(taskID, best)
-		return best
-	}
-	s.turns++
-	s.queued[taskID] = s.queue(homeNode).PushBack(place{taskID, homeNode, s.turns})
-	return ""
-}
-
-func (s *slots) queue(homeNode string) *list.List {
-	if s.queues[homeNode] == nil {
-		s.queues[homeNode] = list.New()
-	}
-	return s.queues[homeNode]
-}
-
-// release returns the task that gets the slot, if any does.
-func (s *slots) release(taskID string) string {
-	s.dequeue(taskID)
-	node, ok := s.held[taskID]
-	if !ok {
-		return ""
-	}
-	delete(s.held, taskID)
-	if s.free[node]++; s.free[node] <= 0 {
-		return ""
-	}
-	var next place
-	for _, homeNode := range []string{node, ""} {
-		if front := s.queue(homeNode).Front(); front != nil && (next.turn == 0 || front.Value.(place).turn < next.turn) {
-			next = front.Value.(place)
-		}
-	}
-	if next.taskID != "" {
-		s.dequeue(next.taskID)
-		s.hold(next.taskID, node)
-	}
-	return next.taskID
-}
-
-func (s *slots) dequeue(taskID string) {
-	if element := s.queued[taskID]; element != nil {
-		s.queues[element.Value.(place).homeNode].Remove(element)
-		delete(s.queued, taskID)
+	s.slots.nodes = s.leader.Nodes.Capacity()
+	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return now.After(until) })
+	for node := range s.shunned {
+		delete(s.slots.nodes, node)
 	}
 }

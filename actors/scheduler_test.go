@@ -1,53 +1,69 @@
 package actors
 
 import (
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/seeded"
 )
 
 func TestSlotsAreNeverOverbookedNorIdleAndServeInTurn(t *testing.T) {
+	all := map[string]*reinsv1.Presence{"a": {Slots: 1}, "b": {Slots: 2, Labels: []string{"gpu", "linux"}}, "leader": {Slots: 1}}
+	needs := map[byte]need{'a': {homeNode: "a"}, 'g': {labels: "gpu,linux"}, 'x': {homeNode: "a", labels: "gpu"}}
+	suits := map[byte]string{'a': "a", 'g': "b", 'x': "", '_': "a b leader"}
 	seeded.Check(t, 200, func(t *rapid.T) {
-		capacity := map[string]int{"a": 1, "b": 2}
-		s := newSlots(map[string]Worker{"a": {Slots: 1}, "b": {Slots: 2}})
-		ids := rapid.StringMatching("[ab_][0-3]") // the first letter is the home node
-		home := func(id string) string { return map[byte]string{'a': "a", 'b': "b"}[id[0]] }
+		s := newSlots("leader")
+		s.nodes = maps.Clone(all)
+		ids := rapid.StringMatching("[agx__][0-3]") // the first letter says what the task needs
 		mayUse := func(node string) func(string) bool {
-			return func(id string) bool { return home(id) == "" || home(id) == node }
+			return func(id string) bool { return slices.Contains(strings.Fields(suits[id[0]]), node) }
 		}
 		var waiting []string
 		leave := func(id string) { waiting = slices.DeleteFunc(waiting, func(other string) bool { return other == id }) }
 		t.Repeat(map[string]func(*rapid.T){
 			"ask": func(t *rapid.T) {
-				if id := ids.Draw(t, "id"); s.ask(id, home(id)) == "" && !slices.Contains(waiting, id) {
+				id := ids.Draw(t, "id")
+				had := s.held[id]
+				node := s.ask(id, needs[id[0]])
+				require.True(t, node == "" || s.nodes[node] != nil, "a slot on a node that has gone")
+				if node == "" && !slices.Contains(waiting, id) {
 					waiting = append(waiting, id)
 				}
-			},
-			"release": func(t *rapid.T) {
-				id := ids.Draw(t, "id")
-				leave(id)
-				want := ""
-				if node, ok := s.held[id]; ok {
-					if first := slices.IndexFunc(waiting, mayUse(node)); first >= 0 {
-						want = waiting[first]
-					}
+				if node == "leader" && had != node {
+					require.True(t, s.nodes["a"] == nil || s.used["a"] == 1, "the leader is the last choice")
 				}
-				require.Equal(t, want, s.release(id))
-				leave(want)
+			},
+			"drop": func(t *rapid.T) {
+				id := ids.Draw(t, "id")
+				s.drop(id)
+				leave(id)
+			},
+			"a node comes or goes": func(t *rapid.T) {
+				if node := rapid.SampledFrom([]string{"a", "b"}).Draw(t, "node"); s.nodes[node] == nil {
+					s.nodes[node] = all[node]
+				} else {
+					delete(s.nodes, node)
+				}
 			},
 			"": func(t *rapid.T) {
-				used := map[string]int{}
+				for _, id := range s.grant() {
+					require.Equal(t, waiting[slices.IndexFunc(waiting, mayUse(s.held[id]))], id)
+					leave(id)
+				}
+				used := map[string]uint32{}
 				for id, node := range s.held {
 					require.True(t, mayUse(node)(id))
 					used[node]++
 				}
-				for node, slots := range capacity {
-					require.LessOrEqual(t, used[node], slots)
-					require.False(t, used[node] < slots && slices.ContainsFunc(waiting, mayUse(node)))
+				for node, presence := range s.nodes {
+					require.LessOrEqual(t, used[node], presence.Slots)
+					require.False(t, used[node] < presence.Slots && slices.ContainsFunc(waiting, mayUse(node)))
 				}
 			},
 		})

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,20 +9,25 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/reins-dev/reins/actors/lifecycle"
+	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/fault"
 	"github.com/reins-dev/reins/internal/problem"
 	"github.com/reins-dev/reins/internal/text"
 )
 
+const (
+	messageBytes = 1024
+	// maxResultBytes is above any result that a Harness seals, and leaves room for its task in one entry.
+	maxResultBytes = 384 << 10
+)
+
 // supervised is what a task's actor knows of the run actor under it.
 type supervised struct {
 	pid      *actor.PID
-	id       string
-	executor *actor.PID
-	// stopping says that the executor has been, or will be, told to stop the run.
+	id, node string
 	stopping bool
-	// crashed is the panic that ended the run actor. The task's actor then collects the result itself.
+	// crashed is the panic that ended the run's first actor. A second one then only collects the result.
 	crashed error
 }
 
@@ -46,42 +52,55 @@ func (a *taskActor) superviseRun(ctx actor.Context) {
 	}
 	if a.run != nil && a.run.id != id {
 		ctx.Stop(a.run.pid)
+		a.leader.closeLease(a.run.id)
+		a.leader.Live.end(a.run.id)
 		a.run = nil
 	}
 	if id == "" {
 		return
 	}
-	canceled := unsealed.GetState() == reinsv1.Run_CANCELED
 	if a.run == nil {
-		run := &runActor{leader: a.leader, id: id, executor: a.leader.Workers[node].Executor}
-		a.run = &supervised{id: id, executor: run.executor, pid: ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return run }))}
+		a.run = &supervised{id: id, node: node}
+		a.spawnRun(ctx)
 		if unsealed == nil {
 			ctx.Send(a.run.pid, assemble{a.task})
-		} else if !canceled {
-			ctx.Send(a.run.pid, findAgain{unsealed.Context})
+		} else {
+			a.leader.openLease(id, false)
+			ctx.Send(a.run.pid, tick{})
 		}
 	}
-	if canceled && !a.run.stopping {
+	if !a.run.stopping && (unsealed.GetState() == reinsv1.Run_CANCELED || a.run.crashed != nil) {
 		a.run.stopping = true
 		ctx.Send(a.run.pid, &reinsv1.StopRun{RunId: id})
 	}
 }
 
+func (a *taskActor) spawnRun(ctx actor.Context) {
+	unsealed := a.task.Unsealed()
+	run := &runActor{
+		leader: a.leader, id: a.run.id, node: a.run.node, executor: executorOn(a.run.node), context: unsealed.GetContext(),
+		quiet: a.run.crashed != nil, stopping: unsealed.GetState() == reinsv1.Run_CANCELED,
+	}
+	a.run.pid, a.run.stopping = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return run })), false
+}
+
 func (a *taskActor) hearFromRun(ctx actor.Context, message any) {
-	if a.run == nil {
+	from := ctx.Sender()
+	if failed, ok := message.(runFailed); ok {
+		from = failed.pid
+	}
+	if a.run == nil || !a.run.pid.Equal(from) {
 		return
 	}
 	switch m := message.(type) {
 	case assembled:
-		if a.run.pid.Equal(ctx.Sender()) {
-			a.startRun(ctx, m)
-		}
-	case *reinsv1.RunEnded:
-		a.finishRun(ctx, m.Result, lifecycle.System)
+		a.startRun(ctx, m)
+	case runEnded:
+		a.finishRun(ctx, m.result, lifecycle.System)
+	case runLost:
+		a.loseRun(ctx, m.started)
 	case runFailed:
-		if a.run.pid.Equal(m.pid) {
-			a.settleFailure(ctx, m.reason)
-		}
+		a.settleFailure(ctx, m.reason)
 	}
 }
 
@@ -100,6 +119,7 @@ func (a *taskActor) startRun(ctx actor.Context, m assembled) {
 		return
 	}
 	fault.Point("run.committed")
+	a.leader.openLease(a.run.id, true)
 	ctx.Send(a.run.pid, &reinsv1.StartRun{Context: m.context})
 }
 
@@ -110,31 +130,75 @@ func (a *taskActor) settleFailure(ctx actor.Context, reason any) {
 		return
 	}
 	logCrash(a.leader.Log, a.run.id, reason)
+	check(a.run.crashed) // a second panic goes to the router, which waits before it tries again
 	a.run.crashed = fmt.Errorf("a fault in Reins ended the run: %v; the node's log has the details", reason)
 	if a.task.State == reinsv1.Task_CLAIMED {
 		a.advance(lifecycle.Supervisor, nil, func(step *lifecycle.Step) { step.FailToStart(a.run.crashed.Error()) })
-		return
+	} else {
+		a.spawnRun(ctx)
 	}
-	a.run.stopping = true
-	ctx.Request(a.run.executor, &reinsv1.StopRun{RunId: a.run.id})
 }
 
 func (a *taskActor) finishRun(ctx actor.Context, result *reinsv1.Result, principal string) {
-	if result.RunId != a.run.id {
-		return
-	}
 	if a.run.crashed != nil {
 		principal = lifecycle.Supervisor
 		if !lifecycle.Fatal(result.Reason) {
 			result = proto.CloneOf(result)
-			result.Reason, result.Message = reinsv1.ReasonInterrupted, text.Head(a.run.crashed.Error(), 1024)
+			result.Reason, result.Message = reinsv1.ReasonInterrupted, text.Head(a.run.crashed.Error(), messageBytes)
 		}
 	}
+	fault.Point("run.ended")
+	a.commitResult(principal, result, (*lifecycle.Step).Finish)
+	fault.Point("run.finished")
+	ctx.Send(executorOn(a.run.node), &reinsv1.ReleaseRun{RunId: result.RunId})
+}
+
+// loseRun ends a run whose node has gone silent. That node keeps its folder, and may bring the evidence later.
+func (a *taskActor) loseRun(ctx actor.Context, started bool) {
+	last := a.leader.Live.last(a.run.id)
+	result := &reinsv1.Result{
+		RunId: a.run.id, Reason: reinsv1.ReasonInterrupted, CostMicroUsd: max(last.GetCostMicroUsd(), 0), ToolCalls: last.GetToolCalls(),
+		Message: fmt.Sprintf("node %s was silent for longer than the lease of %s, so its agent has been stopped", a.run.node, a.leader.Lease),
+	}
+	if !started {
+		result.Message = fmt.Sprintf("node %s could not be reached, so the agent never started", a.run.node)
+	}
+	ctx.Send(a.leader.scheduler, shunNode{a.run.node})
+	a.commitResult(lifecycle.Supervisor, result, func(step *lifecycle.Step, result *reinsv1.Result, digest string) { step.Lose(result, digest, started) })
+}
+
+func (a *taskActor) commitResult(principal string, result *reinsv1.Result, rule func(*lifecycle.Step, *reinsv1.Result, string)) {
 	blob, err := BlobOf(result)
 	check(err)
-	fault.Point("run.ended")
-	a.advance(principal, []*reinsv1.Blob{blob}, func(step *lifecycle.Step) { step.Finish(result, blob.Digest) })
-	fault.Point("run.finished")
-	a.leader.Live.end(result.RunId)
-	ctx.Send(a.run.executor, &reinsv1.ReleaseRun{RunId: result.RunId})
+	a.advance(principal, []*reinsv1.Blob{blob}, func(step *lifecycle.Step) { rule(step, result, blob.Digest) })
+}
+
+// tidy deals with a run that an executor holds though no actor may be watching it.
+func (a *taskActor) tidy(ctx actor.Context, found strayRun) {
+	run, executor := a.task.FindRun(found.runID), executorOn(found.node)
+	if run.GetNode() != found.node {
+		// Only a leader that is sure of its term may discard a run that it does not know: its successor may have started it.
+		check(a.leader.commit(&reinsv1.Entry{}))
+	} else if run.Result == "" {
+		return
+	} else if run.Lost && found.result == nil {
+		ctx.RequestWithCustomSender(executor, &reinsv1.StopRun{RunId: run.Id}, ctx.Parent())
+		return
+	} else if run.Lost {
+		a.commitResult(lifecycle.System, checked(found.result), (*lifecycle.Step).KeepLateEvidence)
+	}
+	ctx.Send(executor, &reinsv1.ReleaseRun{RunId: found.runID})
+}
+
+// checked replaces a result that could never be committed.
+func checked(result *reinsv1.Result) *reinsv1.Result {
+	var tooLarge error
+	if proto.Size(result) > maxResultBytes {
+		tooLarge = fmt.Errorf("it is larger than %d bytes", maxResultBytes)
+	}
+	if err := cmp.Or(tooLarge, contracts.Validate(result)); err != nil {
+		message := text.Head("the Harness sealed a result that breaks its schema: "+err.Error(), messageBytes)
+		return &reinsv1.Result{RunId: result.RunId, Reason: reinsv1.ReasonSetup, Message: message}
+	}
+	return result
 }

@@ -47,8 +47,8 @@ func logCrash(log *slog.Logger, who string, reason any) {
 
 // spawnRoot starts an actor that has no parent. After a panic it goes on with its next message and the state
 // that it has, however often that happens; protoactor's default would quietly stop it after ten.
-func spawnRoot(system *actor.ActorSystem, log *slog.Logger, instance actor.Actor, stopped func()) *actor.PID {
-	return system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return instance },
+func spawnRoot(system *actor.ActorSystem, log *slog.Logger, name string, instance actor.Actor, stopped func()) *actor.PID {
+	pid, err := system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return instance },
 		actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
 			return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 				defer func() {
@@ -61,14 +61,16 @@ func spawnRoot(system *actor.ActorSystem, log *slog.Logger, instance actor.Actor
 				}
 				next(ctx, envelope)
 			}
-		})))
+		})), name)
+	check(err) // the name is taken
+	return pid
 }
 
 // tick is a periodic actor's reminder to itself.
 type tick struct{}
 
 // remind sends the actor a message later. If it has stopped by then, the message is dropped.
-func remind(ctx actor.Context, after time.Duration, message any) {
+func remind(ctx actor.Context, after time.Duration, message any) *time.Timer {
 	root, self := ctx.ActorSystem().Root, ctx.Self()
-	time.AfterFunc(after, func() { root.Send(self, message) })
+	return time.AfterFunc(after, func() { root.Send(self, message) })
 }

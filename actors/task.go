@@ -66,10 +66,8 @@ func (a *taskActor) Receive(ctx actor.Context) {
 		a.delivering = false
 		fault.Point("delivery.sent")
 		a.advance(lifecycle.System, nil, func(step *lifecycle.Step) { step.Delivered(m.commit, m.url, m.err) })
-	case foundRun:
-		if a.task.Unsealed().GetId() != m.runID { // its result was committed, and the release was lost
-			ctx.Send(m.executor, &reinsv1.ReleaseRun{RunId: m.runID})
-		}
+	case strayRun:
+		a.tidy(ctx, m)
 	default:
 		a.hearFromRun(ctx, message)
 	}
@@ -130,7 +128,7 @@ func (a *taskActor) converge(ctx actor.Context) {
 		a.delivering = true
 		leader, task := a.leader, a.task
 		leader.alive.Go(func() {
-			url, err := leader.Errands.Deliver(leader.ctx, task)
+			url, err := leader.Errands.Deliver(leader.ctx, task, leader.term)
 			leader.tell(task.Id, delivered{task.Delivery.Commit, url, err})
 		})
 	}

@@ -27,7 +27,7 @@ func (v *Voter) snapshotWhenDue() {
 	defer tick.Stop()
 	for {
 		select {
-		case <-v.closed.Done():
+		case <-v.ctx.Done():
 			return
 		case <-tick.C:
 		}
@@ -40,7 +40,7 @@ func (v *Voter) snapshotWhenDue() {
 			err = v.raft.Snapshot().Error()
 		}
 		if err != nil {
-			v.config.Log.Warn("no snapshot was taken, so the log keeps growing", "error", err)
+			v.self.settings.Log.Warn("no snapshot was taken, so the log keeps growing", "error", err)
 		}
 	}
 }

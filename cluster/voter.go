@@ -1,4 +1,3 @@
-// Package cluster replicates entries with Raft and says who leads. One node is a cluster of one voter.
 package cluster
 
 import (
@@ -7,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -19,90 +19,144 @@ import (
 )
 
 const (
-	cachedEntries   = 1024
-	keptSnapshots   = 2
-	electionTimeout = time.Second
+	cachedEntries = 4096
+	// electionTimeout is far above a slow sync, since heartbeats wait behind disk writes. A leader whose process
+	// dies is replaced without waiting for it: see failover.go.
+	electionTimeout = 1500 * time.Millisecond
 )
 
 // Config is what a voter needs to start.
 type Config struct {
-	NodeID  string
-	DataDir string
-	State   *persistence.State
+	State *persistence.State
+	Blobs *persistence.Blobs
 	// SnapshotBytes is the least log that is worth a snapshot.
 	SnapshotBytes int64
 	// TrailingEntries stay in the log after a snapshot, for followers that lag a little.
 	TrailingEntries uint64
-	Log             *slog.Logger
 }
 
 // Voter is this node's member of the Raft group.
 type Voter struct {
+	self      *Self
 	config    Config
+	state     *persistence.State
 	raft      *raft.Raft
+	transport transport
 	log       *persistence.Log
 	snapshots raft.SnapshotStore
 
-	// closed ends the background work.
-	closed     context.Context
-	markClosed context.CancelFunc
+	leader   atomic.Pointer[leadership]
+	barriers barriers
+	// changing serializes changes of membership.
+	changing sync.Mutex
+	heard    sync.Map // node ID → contact
+	journal  journal
+
+	// ctx ends when the voter closes.
+	ctx        context.Context
+	cancel     context.CancelFunc
 	background sync.WaitGroup
 }
 
-// Open starts the voter. A new data folder becomes a cluster of one.
-func Open(config Config) (*Voter, error) {
-	log, err := persistence.OpenLog(config.DataDir, config.Log)
-	if err != nil {
+// Open starts the voter. A node that joined no cluster founds one.
+func Open(self *Self, config Config) (*Voter, error) {
+	v := &Voter{self: self, config: config, state: config.State}
+	if err := v.openStores(); err != nil {
 		return nil, err
 	}
-	v := &Voter{config: config, log: log}
+	v.ctx, v.cancel = context.WithCancel(self.ctx)
 	if err := v.start(); err != nil {
-		return nil, errors.Join(err, log.Close())
+		v.cancel()
+		return nil, errors.Join(err, v.log.Close())
 	}
-	v.closed, v.markClosed = context.WithCancel(context.Background())
+	v.watchLeader()
+	v.serveBlobs()
+	handle(self, callJoin, anyone, v.serveJoin)
+	handle(self, callProbe, Voters, v.serveProbe)
+	handle(self, callReadIndex, Voters, v.serveReadIndex)
+	self.voter.Store(v)
 	v.background.Go(v.snapshotWhenDue)
+	v.background.Go(v.repairOften)
 	return v, nil
 }
 
-func (v *Voter) start() (err error) {
+func (v *Voter) raftSettings() *raft.Config {
 	settings := raft.DefaultConfig()
-	settings.LocalID = raft.ServerID(v.config.NodeID)
-	settings.Logger = hclog.FromStandardLogger(slog.NewLogLogger(v.config.Log.Handler(), slog.LevelError),
-		&hclog.LoggerOptions{Name: "raft", Level: hclog.Error})
-	settings.HeartbeatTimeout, settings.ElectionTimeout = 2*electionTimeout, 2*electionTimeout
+	settings.LocalID = raft.ServerID(v.self.ID)
+	// Raft reports every failed try to reach a peer. `reins cluster status` says that once.
+	settings.Logger = hclog.FromStandardLogger(slog.NewLogLogger(v.self.settings.Log.Handler(), slog.LevelError),
+		&hclog.LoggerOptions{Name: "raft", Level: hclog.Error, Exclude: aboutAPeer})
+	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = electionTimeout+1, electionTimeout+1, electionTimeout
+	settings.CommitTimeout = 20 * time.Millisecond
 	settings.BatchApplyCh, settings.MaxAppendEntries = true, 512
 	settings.SnapshotThreshold = 1 << 62 // snapshotWhenDue goes by size, not by count
-	settings.TrailingLogs = v.config.TrailingEntries
+	settings.TrailingLogs, settings.ShutdownOnRemove = v.config.TrailingEntries, false
+	return settings
+}
 
-	if v.snapshots, err = raft.NewFileSnapshotStoreWithLogger(v.config.DataDir, keptSnapshots, settings.Logger); err != nil {
+// openStores refuses a folder that has lost anything which Raft was told is durable.
+func (v *Voter) openStores() (err error) {
+	dir := v.self.settings.DataDir
+	if v.self.directory.profile().HasLog && !persistence.HasLog(dir) {
+		return v.self.lostData(errors.New("its log is missing"))
+	}
+	if v.snapshots, err = raft.NewFileSnapshotStoreWithLogger(dir, 1, v.raftSettings().Logger); err != nil {
 		return err
 	}
+	if v.log, err = persistence.OpenLog(dir, v.self.settings.Log); err != nil {
+		return v.self.lostData(err)
+	}
+	if err := v.checkLog(); err != nil {
+		return errors.Join(v.self.lostData(err), v.log.Close())
+	}
+	return nil
+}
+
+func (v *Voter) checkLog() error {
 	newest, err := v.newestSnapshot()
 	if err != nil {
 		return err
 	}
 	first, _ := v.log.FirstIndex()
 	last, _ := v.log.LastIndex()
-	applied := v.config.State.Head().AppliedIndex
+	applied := v.state.Head().AppliedIndex
 	if applied > max(last, newest.Index) || first > newest.Index+1 {
-		return fmt.Errorf("%s is incomplete: the state is at entry %d, the snapshot at %d, and the log holds %d to %d; restore the whole folder from a backup",
-			v.config.DataDir, applied, newest.Index, first, last)
+		return fmt.Errorf("the state is at entry %d, the snapshot at %d, and the log holds %d to %d", applied, newest.Index, first, last)
 	}
-	// A state that is behind the snapshot was lost, or a crash came between saving the snapshot and restoring it.
-	settings.NoSnapshotRestoreOnStart = applied >= newest.Index
+	// A crash after a snapshot was installed leaves the log that it replaced, and no entry could follow that.
+	var overlap raft.Log
+	if last > 0 && (last < newest.Index || v.log.GetLog(newest.Index, &overlap) == nil && overlap.Term != newest.Term) {
+		return v.log.DeleteRange(first, last)
+	}
+	return nil
+}
 
-	address, transport := raft.NewInmemTransport(raft.ServerAddress(v.config.NodeID))
-	if last == 0 && newest.Index == 0 {
-		if err := v.bootstrap(raft.Server{ID: settings.LocalID, Address: address}); err != nil {
+func (v *Voter) start() error {
+	newest, err := v.newestSnapshot()
+	if err != nil {
+		return err
+	}
+	if last, _ := v.log.LastIndex(); last == 0 && newest.Index == 0 && !v.self.directory.profile().Joined {
+		if v.self.directory.profile().HasLog {
+			return v.self.lostData(errors.New("its log is empty"))
+		}
+		if err := v.bootstrap(); err != nil {
 			return err
 		}
 	}
+	if err := v.self.directory.change(func(p *profile) { p.HasLog = true }); err != nil {
+		return err
+	}
+	settings := v.raftSettings()
+	// A state that is behind the snapshot was lost, or a crash came between saving the snapshot and restoring it.
+	settings.NoSnapshotRestoreOnStart = v.state.Head().AppliedIndex >= newest.Index
 	cache, err := raft.NewLogCache(cachedEntries, v.log)
 	if err != nil {
 		return err
 	}
-	if v.raft, err = raft.NewRaft(settings, v.config.State, cache, v.log, v.snapshots, transport); err != nil {
-		return err
+	v.transport = newTransport(v, settings.Logger)
+	if v.raft, err = raft.NewRaft(settings, v.state, cache, v.log, v.snapshots, v.transport); err != nil {
+		return errors.Join(v.self.lostData(err), v.transport.Close())
 	}
 	// Lowering the timeouts makes a follower look for a leader at once, so a lone voter does not wait to elect itself.
 	timeouts := v.raft.ReloadableConfig()
@@ -110,14 +164,18 @@ func (v *Voter) start() (err error) {
 	return v.raft.ReloadConfig(timeouts)
 }
 
+// alone is the configuration of a cluster of one. A server's address is its ID, so moving a node changes none.
+func (v *Voter) alone() raft.Configuration {
+	return raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(v.self.ID), Address: raft.ServerAddress(v.self.ID)}}}
+}
+
 // bootstrap does what raft.BootstrapCluster does, in an order that can be repeated: that function refuses to run
 // again after a crash between its two writes, and the node could then never start.
-func (v *Voter) bootstrap(self raft.Server) error {
+func (v *Voter) bootstrap() error {
 	if err := v.log.SetUint64([]byte("CurrentTerm"), 1); err != nil {
 		return err
 	}
-	members := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{self}})
-	return v.log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: members})
+	return v.log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(v.alone())})
 }
 
 // Commit returns nil once the entry is synced on a majority and applied here. After a problem.Unavailable the
@@ -132,33 +190,24 @@ func (v *Voter) Commit(entry *reinsv1.Entry) error {
 	}
 	future := v.raft.Apply(data, 0)
 	if err := future.Error(); err != nil {
-		return problem.Unavailable.Errorf("this node cannot commit now (%w); try again", err)
+		return v.cannotLead(err)
 	}
 	refusal, _ := future.Response().(error)
 	return refusal
 }
 
-// Lead calls lead each time this voter becomes the leader and has applied every earlier entry. The context that
-// lead gets ends with that term, and lead must then return. Lead returns when ctx ends.
-func (v *Voter) Lead(ctx context.Context, lead func(ctx context.Context, term uint64)) {
-	var leading sync.WaitGroup
-	for elected := false; ctx.Err() == nil; {
-		termCtx, endTerm := context.WithCancel(ctx)
-		if term := v.raft.CurrentTerm(); elected && v.raft.Barrier(0).Error() == nil {
-			leading.Go(func() { lead(termCtx, term) })
-		}
-		select {
-		case elected = <-v.raft.LeaderCh():
-		case <-ctx.Done():
-		}
-		endTerm()
-		leading.Wait()
-	}
+func (v *Voter) cannotLead(cause error) error {
+	return problem.Unavailable.Errorf("node %s cannot reach a majority of voters as their leader (%w); try again", v.self.ID, cause)
 }
 
 // Close stops the voter. Let every Commit return first: Raft may never answer one that it has queued.
 func (v *Voter) Close() error {
-	v.markClosed()
+	v.self.Quiesce()
+	v.cancel()
 	v.background.Wait()
-	return errors.Join(v.raft.Shutdown().Error(), v.log.Close())
+	if v.self.listener != nil { // so that the followers find this node gone, and need not wait for a timeout
+		_ = v.self.listener.Close()
+	}
+	err := v.raft.Shutdown().Error()
+	return errors.Join(err, v.log.Close())
 }

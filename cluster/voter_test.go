@@ -22,7 +22,10 @@ func lead(t *testing.T, dir string, snapshotBytes int64, use func(v *Voter, term
 	state, err := persistence.OpenState(dir, log)
 	require.NoError(t, err)
 	defer state.Close()
-	v, err := Open(Config{NodeID: "n", DataDir: dir, State: state, SnapshotBytes: snapshotBytes, Log: log})
+	self, err := Start(t.Context(), Settings{NodeID: "n", DataDir: dir, Presence: &reinsv1.Presence{}, CertificateLifetime: time.Hour, Log: log})
+	require.NoError(t, err)
+	defer self.Close()
+	v, err := Open(self, Config{State: state, SnapshotBytes: snapshotBytes})
 	if err != nil {
 		return err
 	}

@@ -23,11 +23,12 @@ type taskRequest interface {
 type preparation func(task *reinsv1.Task, command *actors.Command) error
 
 func (c *Conductor) commandTask(ctx context.Context, caller *reinsv1.Token, action governance.Action, request taskRequest, prepare preparation) (*reinsv1.TaskResponse, error) {
-	task, err := c.admitToTask(caller, action, request.GetTaskId(), request)
-	if err != nil {
-		return nil, err
+	var task *reinsv1.Task
+	admit := func() (err error) {
+		task, err = c.admitToTask(caller, action, request.GetTaskId(), request)
+		return err
 	}
-	return c.command(ctx, caller, request, func() (actors.Command, error) {
+	return c.command(ctx, caller, request, admit, func() (actors.Command, error) {
 		command := actors.Command{TaskID: task.Id}
 		err := prepare(task, &command)
 		return command, err
@@ -60,7 +61,7 @@ func (c *Conductor) RetryTask(ctx context.Context, caller *reinsv1.Token, reques
 		if task.State != reinsv1.Task_WAITING_TOOL || task.Terms.Delivery != "" {
 			return c.config.Space.Check()
 		}
-		_, repository, err := c.repository(task.Project)
+		repository, err := c.repository(task.Project)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/protobuf/proto"
@@ -22,56 +23,78 @@ import (
 // cachedSettings is how many different reins.yaml files are kept parsed.
 const cachedSettings = 64
 
-// Git reads projects' repositories and delivers to them. gitprovider.Provider documents the methods.
+// Git reads projects' repositories and delivers to them. gitprovider.Provider documents the methods, except
+// that a Change names its pack by digest here, since the node that does the work may be another.
 type Git interface {
 	Inspect(context.Context, gitprovider.Repository) (gitprovider.Repository, error)
 	Resolve(ctx context.Context, repository gitprovider.Repository, base string) (gitprovider.Base, error)
 	CheckDelivery(ctx context.Context, repository gitprovider.Repository, kind string, base gitprovider.Base) error
-	Mirror(ctx context.Context, repository gitprovider.Repository, commit string) (string, error)
 	Diff(context.Context, gitprovider.Repository, gitprovider.Change, io.Writer) error
 	Archive(context.Context, gitprovider.Repository, gitprovider.Change, io.Writer) error
 	Deliver(context.Context, gitprovider.Repository, gitprovider.Delivery) (string, error)
+}
+
+// Cluster is this node's voter. cluster.Voter documents the methods.
+type Cluster interface {
+	actors.Committer
+	Sync(context.Context) error
+	Confirm(ctx context.Context, term uint64) error
+	KnownLeader() string
+	Leader(context.Context) (id string, ctx context.Context, release func(), err error)
+	Blob(ctx context.Context, digest string) (path string, err error)
+
+	Nodes(ctx context.Context, digests bool) *reinsv1.GetClusterResponse
+	Heard() []string
+	Invite(role string, expires time.Time) (string, error)
+	Drain(id string, draining bool) error
+	Remove(ctx context.Context, id string) error
+	IssueClient(tokenDigest string, key []byte) (certificate, authority string, err error)
 }
 
 // Config is what a Conductor works with.
 type Config struct {
 	NodeID, Version string
 	State           *persistence.State
-	Blobs           *persistence.Blobs
 	Space           *persistence.Space
-	Committer       actors.Committer
-	Git             Git
-	Secrets         *Secrets
-	Live            *actors.Live
+	Cluster         Cluster
+	// GitOn returns the Git of a node, or of this one for "". A project added by path is only on its own node.
+	GitOn   func(node string) Git
+	Secrets *Secrets
+	Live    *actors.Live
 	// Stop begins the node's shutdown.
 	Stop func()
 }
 
-// Conductor serves use cases while its node leads.
+// Conductor serves queries on any voter, and commands on the leader.
 type Conductor struct {
 	config   Config
 	leader   atomic.Pointer[actors.Leader]
 	settings *lru.Cache[string, *governance.Settings]
 }
 
-// New returns a Conductor that answers "unavailable" until SetLeader is called.
+// New returns a Conductor that takes no command until SetLeader is called.
 func New(config Config) *Conductor {
 	settings, _ := lru.New[string, *governance.Settings](cachedSettings) // it fails only for a size below one
 	return &Conductor{config: config, settings: settings}
 }
 
-// SetLeader gives the Conductor a term's actors, or nil when the term has ended.
-func (c *Conductor) SetLeader(leader *actors.Leader) { c.leader.Store(leader) }
-
 // admit is the one place where requests are authorized. The project is "" for a request that is about none.
 func (c *Conductor) admit(caller *reinsv1.Token, action governance.Action, project string, request proto.Message) error {
-	if c.leader.Load() == nil { // only a leader is sure to have applied every commit
-		return actors.ErrNotLeading
+	if c.config.State.Token(caller.Digest) == nil { // this node may have caught up with its revocation meanwhile
+		return errUnknownToken
 	}
 	if err := governance.Authorize(caller, action, project); err != nil {
 		return err
 	}
 	return contracts.Validate(request)
+}
+
+// admitFresh is admit on a state that holds every commit made before the request came.
+func (c *Conductor) admitFresh(ctx context.Context, caller *reinsv1.Token, action governance.Action, project string, request proto.Message) error {
+	if err := c.config.Cluster.Sync(ctx); err != nil {
+		return err
+	}
+	return c.admit(caller, action, project, request)
 }
 
 // admitToTask is admit for a request about one task, which it returns.
@@ -89,12 +112,20 @@ func (c *Conductor) admitToTask(caller *reinsv1.Token, action governance.Action,
 	return task, nil
 }
 
+// readTask is admitToTask for a query, which is linearizable.
+func (c *Conductor) readTask(ctx context.Context, caller *reinsv1.Token, taskID string, request proto.Message) (*reinsv1.Task, error) {
+	if err := c.config.Cluster.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return c.admitToTask(caller, governance.Read, taskID, request)
+}
+
 // maxIDBytes is the API's limit on an ID. A longer one is refused once the caller is known to be allowed to ask.
 const maxIDBytes = 64
 
 // GetStatus describes the node, its totals and its outbox.
-func (c *Conductor) GetStatus(_ context.Context, caller *reinsv1.Token, request *reinsv1.GetStatusRequest) (*reinsv1.GetStatusResponse, error) {
-	if err := c.admit(caller, governance.Read, "", request); err != nil {
+func (c *Conductor) GetStatus(ctx context.Context, caller *reinsv1.Token, request *reinsv1.GetStatusRequest) (*reinsv1.GetStatusResponse, error) {
+	if err := c.admitFresh(ctx, caller, governance.Read, "", request); err != nil {
 		return nil, err
 	}
 	cursors, err := c.config.State.Cursors()
@@ -111,7 +142,7 @@ func (c *Conductor) GetStatus(_ context.Context, caller *reinsv1.Token, request 
 	return status, err
 }
 
-// StopNode begins this node's shutdown.
+// StopNode begins this node's shutdown. It needs no leader.
 func (c *Conductor) StopNode(_ context.Context, caller *reinsv1.Token, request *reinsv1.StopNodeRequest) (*reinsv1.StopNodeResponse, error) {
 	if err := c.admit(caller, governance.Administer, "", request); err != nil {
 		return nil, err

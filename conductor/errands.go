@@ -76,9 +76,9 @@ func comments(task *reinsv1.Task, runID string) (all []*reinsv1.Feedback) {
 }
 
 // Deliver pushes the commit that a task's approval fixed, and opens its pull request.
-func (c *Conductor) Deliver(ctx context.Context, task *reinsv1.Task) (string, error) {
+func (c *Conductor) Deliver(ctx context.Context, task *reinsv1.Task, term uint64) (string, error) {
 	fault.Point("delivery.begin")
-	_, repository, err := c.repository(task.Project)
+	repository, err := c.repository(task.Project)
 	if err != nil {
 		return "", err
 	}
@@ -87,8 +87,9 @@ func (c *Conductor) Deliver(ctx context.Context, task *reinsv1.Task) (string, er
 		return "", err
 	}
 	delivery := gitprovider.Delivery{
-		Kind: task.Terms.Delivery, Change: c.change(task, run), Branch: task.Delivery.Branch, BaseBranch: task.BaseBranch,
+		Kind: task.Terms.Delivery, Change: changeOf(task, run), Branch: task.Delivery.Branch, BaseBranch: task.BaseBranch,
 		Commit: task.Delivery.Commit, CommitObject: object.Value, Title: task.Title,
+		Fence: func(ctx context.Context) error { return c.config.Cluster.Confirm(ctx, term) },
 	}
 	for _, approval := range task.Approvals {
 		if approval.Commit != "" && approval.Commit != delivery.Commit {
@@ -105,18 +106,15 @@ func (c *Conductor) Deliver(ctx context.Context, task *reinsv1.Task) (string, er
 		}
 		delivery.Body = gitprovider.PullRequestBody(task, brief.Text, result)
 	}
-	return c.config.Git.Deliver(ctx, repository, delivery)
+	return repository.git.Deliver(ctx, repository.Repository, delivery)
 }
 
-// Mirror returns a git folder on this node that holds a run's base commit.
-func (c *Conductor) Mirror(ctx context.Context, pkg *reinsv1.ContextPackage) (string, error) {
-	_, repository, err := c.repository(pkg.Project)
-	if err != nil {
-		return "", err
-	}
-	return c.config.Git.Mirror(ctx, repository, pkg.BaseCommit)
+// Repository returns where a project's code is, for the node to fetch a run's base commit from.
+func (c *Conductor) Repository(project string) (gitprovider.Repository, error) {
+	repository, err := c.repository(project)
+	return repository.Repository, err
 }
 
-func (c *Conductor) change(task *reinsv1.Task, run *reinsv1.Run) gitprovider.Change {
-	return gitprovider.Change{BaseCommit: task.BaseCommit, Tree: run.Tree, Pack: c.config.Blobs.Path(run.Pack)}
+func changeOf(task *reinsv1.Task, run *reinsv1.Run) gitprovider.Change {
+	return gitprovider.Change{BaseCommit: task.BaseCommit, Tree: run.Tree, Pack: run.Pack}
 }

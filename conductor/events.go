@@ -22,8 +22,8 @@ type Subscription struct {
 }
 
 // Subscribe follows the events after a sequence number. The project and the task ID narrow them, if they are set.
-func (c *Conductor) Subscribe(caller *reinsv1.Token, after uint64, project, taskID string) (*Subscription, error) {
-	if err := c.admit(caller, governance.Read, project, &reinsv1.ListTasksRequest{Project: project}); err != nil {
+func (c *Conductor) Subscribe(ctx context.Context, caller *reinsv1.Token, after uint64, project, taskID string) (*Subscription, error) {
+	if err := c.admitFresh(ctx, caller, governance.Read, project, &reinsv1.ListTasksRequest{Project: project}); err != nil {
 		return nil, err
 	}
 	if _, err := c.project(project); project != "" && err != nil {
@@ -42,6 +42,22 @@ func (c *Conductor) Subscribe(caller *reinsv1.Token, after uint64, project, task
 
 // Next waits for at least one event. It fails once the caller's token is revoked.
 func (s *Subscription) Next(ctx context.Context) ([]*reinsv1.Event, error) {
+	for {
+		events, err := s.nextUnderOneLeader(ctx)
+		if err != nil || len(events) > 0 {
+			return events, err
+		}
+	}
+}
+
+// nextUnderOneLeader returns nothing when the leader changes. A node that is cut off then fails to find another,
+// and its readers move on instead of waiting for events that will not come.
+func (s *Subscription) nextUnderOneLeader(parent context.Context) ([]*reinsv1.Event, error) {
+	_, ctx, release, err := s.conductor.config.Cluster.Leader(parent)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	state := s.conductor.config.State
 	for ctx.Err() == nil {
 		changed := state.Changed()
@@ -67,7 +83,7 @@ func (s *Subscription) Next(ctx context.Context) ([]*reinsv1.Event, error) {
 			return events, nil
 		}
 	}
-	return nil, context.Cause(ctx)
+	return nil, context.Cause(parent)
 }
 
 // LogConsumer is the outbox consumer that writes to the node's log what an operator would look for there:

@@ -43,20 +43,32 @@ func receiptFor(caller *reinsv1.Token, request keyed) (*reinsv1.Receipt, error) 
 }
 
 // command has a task's actor carry out the command that prepare makes, at most once for the request's key.
-//
-// The key is looked up only after a failure. A repeat always fails, if not in prepare or the rules then in the
-// state machine, which stores no key twice; so a first request costs no lookup here.
-func (c *Conductor) command(ctx context.Context, caller *reinsv1.Token, request keyed, prepare func() (actors.Command, error)) (*reinsv1.TaskResponse, error) {
-	receipt, err := receiptFor(caller, request)
+func (c *Conductor) command(ctx context.Context, caller *reinsv1.Token, request keyed, admit func() error, prepare func() (actors.Command, error)) (*reinsv1.TaskResponse, error) {
+	leader, err := c.leading(ctx)
 	if err != nil {
 		return nil, err
 	}
-	task, err := c.do(caller, receipt, prepare)
+	var task *reinsv1.Task
+	var receipt *reinsv1.Receipt
+	if err = admit(); err == nil {
+		receipt, err = receiptFor(caller, request)
+	}
+	if err == nil {
+		task, err = do(leader, caller, receipt, prepare)
+	}
+	// A commit proves that this node leads. A refusal proves nothing, and a deposed leader's would rest on old state.
+	if err != nil {
+		if err := c.config.Cluster.Confirm(ctx, leader.Term()); err != nil {
+			return nil, err
+		}
+	}
+	// A repeat always fails, if not in prepare or the rules then in the state machine, which stores no key twice.
+	// So a first request costs no lookup.
 	if err != nil && receipt != nil {
 		task, err = c.repeat(request.GetKey(), receipt, err)
 	}
 	if err == nil && request.GetWait() && !task.Settled() {
-		task, err = c.config.State.Await(ctx, task.Id, 0)
+		task, err = c.await(ctx, task.Id, 0)
 	}
 	if err != nil {
 		return nil, err
@@ -64,7 +76,7 @@ func (c *Conductor) command(ctx context.Context, caller *reinsv1.Token, request 
 	return &reinsv1.TaskResponse{Task: task}, nil
 }
 
-func (c *Conductor) do(caller *reinsv1.Token, receipt *reinsv1.Receipt, prepare func() (actors.Command, error)) (*reinsv1.Task, error) {
+func do(leader *actors.Leader, caller *reinsv1.Token, receipt *reinsv1.Receipt, prepare func() (actors.Command, error)) (*reinsv1.Task, error) {
 	command, err := prepare()
 	if err != nil {
 		return nil, err
@@ -73,10 +85,6 @@ func (c *Conductor) do(caller *reinsv1.Token, receipt *reinsv1.Receipt, prepare 
 		receipt.TaskId = command.TaskID
 	}
 	command.Principal, command.Receipt = caller.Principal, receipt
-	leader := c.leader.Load()
-	if leader == nil {
-		return nil, actors.ErrNotLeading
-	}
 	return leader.Do(command)
 }
 

@@ -25,7 +25,7 @@ var projectName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
 // AddProject registers a repository. Adding the same source again, by the same name or by none, changes nothing.
 func (c *Conductor) AddProject(ctx context.Context, caller *reinsv1.Token, request *reinsv1.AddProjectRequest) (*reinsv1.ProjectResponse, error) {
-	if err := c.admit(caller, governance.Administer, request.Name, request); err != nil {
+	if err := c.admitFresh(ctx, caller, governance.Administer, request.Name, request); err != nil {
 		return nil, err
 	}
 	if request.Name != "" && !projectName.MatchString(request.Name) {
@@ -34,11 +34,11 @@ func (c *Conductor) AddProject(ctx context.Context, caller *reinsv1.Token, reque
 	repository := gitprovider.Repository{Name: request.Name, ForgeURL: request.ForgeUrl, ForgeAPI: request.ForgeApi, Credential: request.Credential}
 	project := &reinsv1.Project{Version: 1}
 	if strings.HasPrefix(request.Source, "/") {
-		repository.Path, project.Node = request.Source, c.config.NodeID
+		repository.Path, project.Node = request.Source, c.originOf(ctx)
 	} else {
 		repository.URL = request.Source
 	}
-	repository, err := c.config.Git.Inspect(ctx, repository)
+	repository, err := c.config.GitOn(project.Node).Inspect(ctx, repository)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (c *Conductor) AddProject(ctx context.Context, caller *reinsv1.Token, reque
 			project.Name = repository.Name[:min(len(repository.Name), 56)] + "-" + strconv.Itoa(n)
 		}
 		c.setCredential(project, request.Credential)
-		if err := c.config.Committer.Commit(&reinsv1.Entry{Project: project}); !errors.Is(err, persistence.ErrStaleVersion) {
+		if err := c.config.Cluster.Commit(&reinsv1.Entry{Project: project}); !errors.Is(err, persistence.ErrStaleVersion) {
 			return &reinsv1.ProjectResponse{Project: public(project), Created: true}, err
 		}
 	}
@@ -76,7 +76,7 @@ func (c *Conductor) AddProject(ctx context.Context, caller *reinsv1.Token, reque
 
 // SetProject changes a project's forge or its token.
 func (c *Conductor) SetProject(ctx context.Context, caller *reinsv1.Token, request *reinsv1.SetProjectRequest) (*reinsv1.ProjectResponse, error) {
-	if err := c.admit(caller, governance.Administer, request.Name, request); err != nil {
+	if err := c.admitFresh(ctx, caller, governance.Administer, request.Name, request); err != nil {
 		return nil, err
 	}
 	stored, err := c.project(request.Name)
@@ -91,18 +91,18 @@ func (c *Conductor) SetProject(ctx context.Context, caller *reinsv1.Token, reque
 	}
 	repository, err := c.repositoryOf(project)
 	if err == nil {
-		repository, err = c.config.Git.Inspect(ctx, repository)
+		repository.Repository, err = repository.git.Inspect(ctx, repository.Repository)
 	}
 	if err != nil {
 		return nil, err
 	}
 	project.ForgeUrl, project.ForgeApi = repository.ForgeURL, repository.ForgeAPI
-	return &reinsv1.ProjectResponse{Project: public(project)}, c.config.Committer.Commit(&reinsv1.Entry{Project: project})
+	return &reinsv1.ProjectResponse{Project: public(project)}, c.config.Cluster.Commit(&reinsv1.Entry{Project: project})
 }
 
 // ListProjects lists the projects by name.
-func (c *Conductor) ListProjects(_ context.Context, caller *reinsv1.Token, request *reinsv1.ListProjectsRequest) (*reinsv1.ListProjectsResponse, error) {
-	if err := c.admit(caller, governance.Read, "", request); err != nil {
+func (c *Conductor) ListProjects(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ListProjectsRequest) (*reinsv1.ListProjectsResponse, error) {
+	if err := c.admitFresh(ctx, caller, governance.Read, "", request); err != nil {
 		return nil, err
 	}
 	projects := c.config.State.Projects()
@@ -124,21 +124,31 @@ func public(project *reinsv1.Project) *reinsv1.Project {
 	return project
 }
 
-func (c *Conductor) repository(name string) (*reinsv1.Project, gitprovider.Repository, error) {
-	project, err := c.project(name)
-	if err != nil {
-		return nil, gitprovider.Repository{}, err
-	}
-	repository, err := c.repositoryOf(project)
-	return project, repository, err
+// repository is a project's repository, with the Git that can reach it.
+type repository struct {
+	gitprovider.Repository
+	project *reinsv1.Project
+	git     Git
 }
 
-func (c *Conductor) repositoryOf(project *reinsv1.Project) (repository gitprovider.Repository, err error) {
-	repository = gitprovider.Repository{Name: project.Name, Path: project.Path, URL: project.Url, ForgeURL: project.ForgeUrl, ForgeAPI: project.ForgeApi}
+func (c *Conductor) repository(name string) (repository, error) {
+	project, err := c.project(name)
+	if err != nil {
+		return repository{}, err
+	}
+	return c.repositoryOf(project)
+}
+
+func (c *Conductor) repositoryOf(project *reinsv1.Project) (r repository, err error) {
+	r = repository{project: project, git: c.config.GitOn(project.Node)}
+	r.Repository = gitprovider.Repository{Name: project.Name, Path: project.Path, URL: project.Url, ForgeURL: project.ForgeUrl, ForgeAPI: project.ForgeApi}
+	if c.config.State.Member(project.Node).GetRemoved() {
+		return r, problem.Conflict.Errorf("project %s is a folder on node %s, which has been removed: add it again under another name, by its git URL", project.Name, project.Node)
+	}
 	if project.HasCredential {
-		if repository.Credential, err = c.config.Secrets.open(project.Name, project.SealedCredential); err != nil {
+		if r.Credential, err = c.config.Secrets.open(project.Name, project.SealedCredential); err != nil {
 			err = problem.Conflict.Errorf("project %s's token was stored under another root key: put that key back, or store the token again with `reins project set %[1]s --token-file FILE`", project.Name)
 		}
 	}
-	return repository, err
+	return r, err
 }

@@ -12,8 +12,8 @@ import (
 const defaultPageTasks = 50
 
 // GetTask returns a task with its text.
-func (c *Conductor) GetTask(_ context.Context, caller *reinsv1.Token, request *reinsv1.GetTaskRequest) (*reinsv1.GetTaskResponse, error) {
-	task, err := c.admitToTask(caller, governance.Read, request.TaskId, request)
+func (c *Conductor) GetTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.GetTaskRequest) (*reinsv1.GetTaskResponse, error) {
+	task, err := c.readTask(ctx, caller, request.TaskId, request)
 	if err != nil {
 		return nil, err
 	}
@@ -24,16 +24,16 @@ func (c *Conductor) GetTask(_ context.Context, caller *reinsv1.Token, request *r
 
 // WaitTask returns a task once it needs a person, has ended, or has passed a version.
 func (c *Conductor) WaitTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.WaitTaskRequest) (*reinsv1.TaskResponse, error) {
-	if _, err := c.admitToTask(caller, governance.Read, request.TaskId, request); err != nil {
+	if _, err := c.readTask(ctx, caller, request.TaskId, request); err != nil {
 		return nil, err
 	}
-	task, err := c.config.State.Await(ctx, request.TaskId, request.AfterVersion)
+	task, err := c.await(ctx, request.TaskId, request.AfterVersion)
 	return &reinsv1.TaskResponse{Task: task}, err
 }
 
 // ListTasks returns a page of tasks, newest first.
-func (c *Conductor) ListTasks(_ context.Context, caller *reinsv1.Token, request *reinsv1.ListTasksRequest) (*reinsv1.ListTasksResponse, error) {
-	if err := c.admit(caller, governance.Read, request.Project, request); err != nil {
+func (c *Conductor) ListTasks(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ListTasksRequest) (*reinsv1.ListTasksResponse, error) {
+	if err := c.admitFresh(ctx, caller, governance.Read, request.Project, request); err != nil {
 		return nil, err
 	}
 	if _, err := c.project(request.Project); request.Project != "" && err != nil {
@@ -61,8 +61,8 @@ func (c *Conductor) ListTasks(_ context.Context, caller *reinsv1.Token, request 
 }
 
 // GetTimeline returns a task's events.
-func (c *Conductor) GetTimeline(_ context.Context, caller *reinsv1.Token, request *reinsv1.GetTimelineRequest) (*reinsv1.GetTimelineResponse, error) {
-	if _, err := c.admitToTask(caller, governance.Read, request.TaskId, request); err != nil {
+func (c *Conductor) GetTimeline(ctx context.Context, caller *reinsv1.Token, request *reinsv1.GetTimelineRequest) (*reinsv1.GetTimelineResponse, error) {
+	if _, err := c.readTask(ctx, caller, request.TaskId, request); err != nil {
 		return nil, err
 	}
 	events, err := c.config.State.Timeline(request.TaskId)

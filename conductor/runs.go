@@ -12,7 +12,6 @@ import (
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/gitprovider"
-	"github.com/reins-dev/reins/governance"
 	"github.com/reins-dev/reins/internal/problem"
 )
 
@@ -28,9 +27,9 @@ type runRequest interface {
 	GetRunId() string
 }
 
-func (c *Conductor) admitToRun(caller *reinsv1.Token, request runRequest) (*reinsv1.Task, *reinsv1.Run, error) {
+func (c *Conductor) readRun(ctx context.Context, caller *reinsv1.Token, request runRequest) (*reinsv1.Task, *reinsv1.Run, error) {
 	id := request.GetRunId()
-	task, err := c.admitToTask(caller, governance.Read, reinsv1.TaskID(id), request)
+	task, err := c.readTask(ctx, caller, reinsv1.TaskID(id), request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,8 +57,8 @@ func (c *Conductor) result(run *reinsv1.Run) (*reinsv1.Result, error) {
 }
 
 // GetResult returns how a run ended, with the list of its evidence.
-func (c *Conductor) GetResult(_ context.Context, caller *reinsv1.Token, request *reinsv1.GetResultRequest) (*reinsv1.GetResultResponse, error) {
-	_, run, err := c.admitToRun(caller, request)
+func (c *Conductor) GetResult(ctx context.Context, caller *reinsv1.Token, request *reinsv1.GetResultRequest) (*reinsv1.GetResultResponse, error) {
+	_, run, err := c.readRun(ctx, caller, request)
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +67,8 @@ func (c *Conductor) GetResult(_ context.Context, caller *reinsv1.Token, request 
 }
 
 // ReadEvidence writes one file of a run's evidence.
-func (c *Conductor) ReadEvidence(_ context.Context, caller *reinsv1.Token, request *reinsv1.ReadEvidenceRequest, out io.Writer) error {
-	_, run, err := c.admitToRun(caller, request)
+func (c *Conductor) ReadEvidence(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ReadEvidenceRequest, out io.Writer) error {
+	_, run, err := c.readRun(ctx, caller, request)
 	if err != nil {
 		return err
 	}
@@ -81,48 +80,70 @@ func (c *Conductor) ReadEvidence(_ context.Context, caller *reinsv1.Token, reque
 	if file == nil {
 		return problem.NotFound.Errorf("the evidence of run %s has no file %q", run.Id, request.Name)
 	}
-	return c.config.Blobs.Copy(out, file.Digest)
+	content, err := c.openBlob(ctx, file.Digest)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(out, content)
+	return err
+}
+
+func (c *Conductor) openBlob(ctx context.Context, digest string) (*os.File, error) {
+	path, err := c.config.Cluster.Blob(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(path)
 }
 
 // ReadDiff writes the diff of a run's stored tree against the base commit.
 func (c *Conductor) ReadDiff(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ReadDiffRequest, out io.Writer) error {
-	repository, change, err := c.storedChange(caller, request)
+	repository, change, err := c.storedChange(ctx, caller, request)
 	if err != nil {
 		return err
 	}
-	return c.config.Git.Diff(ctx, repository, change, out)
+	return repository.git.Diff(ctx, repository.Repository, change, out)
 }
 
 // ReadTree writes a run's stored tree as a tar archive.
 func (c *Conductor) ReadTree(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ReadTreeRequest, out io.Writer) error {
-	repository, change, err := c.storedChange(caller, request)
+	repository, change, err := c.storedChange(ctx, caller, request)
 	if err != nil {
 		return err
 	}
-	return c.config.Git.Archive(ctx, repository, change, out)
+	return repository.git.Archive(ctx, repository.Repository, change, out)
 }
 
-func (c *Conductor) storedChange(caller *reinsv1.Token, request runRequest) (repository gitprovider.Repository, change gitprovider.Change, err error) {
-	task, run, err := c.admitToRun(caller, request)
+func (c *Conductor) storedChange(ctx context.Context, caller *reinsv1.Token, request runRequest) (repository repository, change gitprovider.Change, err error) {
+	task, run, err := c.readRun(ctx, caller, request)
 	if err == nil {
 		_, err = c.result(run)
 	}
 	if err != nil {
 		return repository, change, err
 	}
+	if run.Lost {
+		return repository, change, problem.NotFound.Errorf("run %s was lost with node %s; its change is stored if that node comes back", run.Id, run.Node)
+	}
 	if run.Tree == "" {
 		return repository, change, problem.NotFound.Errorf("run %s ended before it had a workspace, so it has no change", run.Id)
 	}
-	_, repository, err = c.repository(task.Project)
-	return repository, c.change(task, run), err
+	repository, err = c.repository(task.Project)
+	return repository, changeOf(task, run), err
 }
 
 // StreamActivity sends what a run has done: from memory while it is live, and from its evidence once it is sealed.
 func (c *Conductor) StreamActivity(ctx context.Context, caller *reinsv1.Token, request *reinsv1.StreamActivityRequest, send func([]*reinsv1.Activity) error) error {
-	task, run, err := c.admitToRun(caller, request)
+	task, run, err := c.readRun(ctx, caller, request)
 	if err != nil {
 		return err
 	}
+	_, ctx, release, err := c.config.Cluster.Leader(ctx) // live activity is the leader's
+	if err != nil {
+		return err
+	}
+	defer release()
 	after := request.After
 	for run.Result == "" {
 		activity, changed := c.config.Live.After(run.Id, after)
@@ -152,16 +173,16 @@ func (c *Conductor) StreamActivity(ctx context.Context, caller *reinsv1.Token, r
 			return nil
 		}
 	}
-	return c.sealedActivity(run, after, send)
+	return c.sealedActivity(ctx, run, after, send)
 }
 
-func (c *Conductor) sealedActivity(run *reinsv1.Run, after uint32, send func([]*reinsv1.Activity) error) error {
+func (c *Conductor) sealedActivity(ctx context.Context, run *reinsv1.Run, after uint32, send func([]*reinsv1.Activity) error) error {
 	result, err := c.result(run)
 	evidence := result.File(reinsv1.EvidenceActivity)
 	if err != nil || evidence == nil {
 		return err
 	}
-	file, err := os.Open(c.config.Blobs.Path(evidence.Digest))
+	file, err := c.openBlob(ctx, evidence.Digest)
 	if err != nil {
 		return err
 	}

@@ -18,11 +18,9 @@ const titleBytes = 120
 
 // SubmitTask pins a task's base commit and settings, and commits it.
 func (c *Conductor) SubmitTask(ctx context.Context, caller *reinsv1.Token, request *reinsv1.SubmitTaskRequest) (*reinsv1.TaskResponse, error) {
-	if err := c.admit(caller, governance.Submit, request.Project, request); err != nil {
-		return nil, err
-	}
 	var submission submission
-	response, err := c.command(ctx, caller, request, func() (actors.Command, error) {
+	admit := func() error { return c.admit(caller, governance.Submit, request.Project, request) }
+	response, err := c.command(ctx, caller, request, admit, func() (actors.Command, error) {
 		if err := c.prepare(ctx, request, &submission); err != nil {
 			return actors.Command{}, err
 		}
@@ -52,7 +50,7 @@ func (c *Conductor) prepare(ctx context.Context, request *reinsv1.SubmitTaskRequ
 	if err := c.config.Space.Check(); err != nil {
 		return err
 	}
-	project, repository, err := c.repository(request.Project)
+	repository, err := c.repository(request.Project)
 	if err != nil {
 		return err
 	}
@@ -72,17 +70,17 @@ func (c *Conductor) prepare(ctx context.Context, request *reinsv1.SubmitTaskRequ
 	}
 	if terms.Delivery != "" {
 		// A forge that is down need not hold up the agent: delivery makes the same check.
-		if err := c.config.Git.CheckDelivery(ctx, repository, terms.Delivery, base); problem.KindOf(err) == problem.Unavailable {
+		if err := repository.git.CheckDelivery(ctx, repository.Repository, terms.Delivery, base); problem.KindOf(err) == problem.Unavailable {
 			into.notices = append(into.notices, "the base will be checked at delivery: "+err.Error())
 		} else if err != nil {
 			return err
 		}
 	}
-	if into.brief, err = actors.BlobOf(&reinsv1.Brief{Text: request.Text, Plan: plan, Repository: project.Source()}); err != nil {
+	if into.brief, err = actors.BlobOf(&reinsv1.Brief{Text: request.Text, Plan: plan, Repository: repository.project.Source()}); err != nil {
 		return err
 	}
 	into.task = &reinsv1.Task{
-		Id: id.New("t"), Project: project.Name, HomeNode: project.Node,
+		Id: id.New("t"), Project: repository.Name, HomeNode: repository.project.Node,
 		Title:      text.Head(text.Line(text.Head(firstLine, 2*titleBytes)), titleBytes),
 		BaseBranch: base.Branch, BaseCommit: base.Commit, Agent: plan.Agent.Name, Terms: terms, Brief: into.brief.Digest,
 	}
@@ -90,8 +88,8 @@ func (c *Conductor) prepare(ctx context.Context, request *reinsv1.SubmitTaskRequ
 }
 
 // resolve returns a base with the settings that apply to a task that starts there now.
-func (c *Conductor) resolve(ctx context.Context, repository gitprovider.Repository, name string) (gitprovider.Base, *governance.Settings, error) {
-	base, err := c.config.Git.Resolve(ctx, repository, name)
+func (c *Conductor) resolve(ctx context.Context, repository repository, name string) (gitprovider.Base, *governance.Settings, error) {
+	base, err := repository.git.Resolve(ctx, repository.Repository, name)
 	if err != nil {
 		return base, nil, err
 	}

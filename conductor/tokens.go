@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/reins-dev/reins/actors"
 	"github.com/reins-dev/reins/actors/lifecycle"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/governance"
@@ -27,23 +26,31 @@ var (
 	errUnknownToken = problem.Unauthenticated.Errorf("the token is missing, unknown or revoked: set REINS_TOKEN to one from `reins token create NAME`")
 )
 
-// Authenticate returns the token that a secret belongs to. Do not change it.
-func (c *Conductor) Authenticate(secret string) (*reinsv1.Token, error) {
-	if token := c.config.State.Token(digest.Of([]byte(secret))); token != nil {
-		return token, nil
+// Authenticate returns the token whose secret has this digest. Do not change it.
+func (c *Conductor) Authenticate(ctx context.Context, tokenDigest string) (*reinsv1.Token, error) {
+	token := c.config.State.Token(tokenDigest)
+	if token == nil && tokenDigest != "" { // it may be newer than this node's state
+		if err := c.config.Cluster.Sync(ctx); err != nil {
+			return nil, err
+		}
+		token = c.config.State.Token(tokenDigest)
 	}
-	if c.leader.Load() == nil {
-		return nil, actors.ErrNotLeading
+	if token == nil {
+		return nil, errUnknownToken
 	}
-	return nil, errUnknownToken
+	return token, nil
 }
 
 // CreateToken gives a named principal a token.
-func (c *Conductor) CreateToken(_ context.Context, caller *reinsv1.Token, request *reinsv1.CreateTokenRequest) (*reinsv1.CreateTokenResponse, error) {
-	if err := c.admit(caller, governance.Administer, "", request); err != nil {
+func (c *Conductor) CreateToken(ctx context.Context, caller *reinsv1.Token, request *reinsv1.CreateTokenRequest) (*reinsv1.CreateTokenResponse, error) {
+	if err := c.admitFresh(ctx, caller, governance.Administer, "", request); err != nil {
 		return nil, err
 	}
-	return c.IssueToken(request.Principal, cmp.Or(request.Role, reinsv1.Token_REVIEWER))
+	issued, err := c.IssueToken(request.Principal, cmp.Or(request.Role, reinsv1.Token_REVIEWER))
+	if err == nil && len(request.PublicKey) > 0 {
+		issued.Certificate, issued.Authority, err = c.config.Cluster.IssueClient(digest.Of([]byte(issued.Token)), request.PublicKey)
+	}
+	return issued, err
 }
 
 // IssueToken is CreateToken with no caller, for the node to give the owner of its data folder the first token.
@@ -56,15 +63,15 @@ func (c *Conductor) IssueToken(principal string, role reinsv1.Token_Role) (*rein
 	}
 	secret := "reins_" + rand.Text()
 	token := &reinsv1.Token{Id: id.New("k"), Principal: principal, Role: role, CreatedAt: timestamppb.Now(), Digest: digest.Of([]byte(secret))}
-	if err := c.config.Committer.Commit(&reinsv1.Entry{Token: token}); err != nil {
+	if err := c.config.Cluster.Commit(&reinsv1.Entry{Token: token}); err != nil {
 		return nil, err
 	}
 	return &reinsv1.CreateTokenResponse{Token: secret, Id: token.Id, Principal: principal, Role: role}, nil
 }
 
 // ListTokens lists the tokens, without their secrets.
-func (c *Conductor) ListTokens(_ context.Context, caller *reinsv1.Token, request *reinsv1.ListTokensRequest) (*reinsv1.ListTokensResponse, error) {
-	if err := c.admit(caller, governance.Administer, "", request); err != nil {
+func (c *Conductor) ListTokens(ctx context.Context, caller *reinsv1.Token, request *reinsv1.ListTokensRequest) (*reinsv1.ListTokensResponse, error) {
+	if err := c.admitFresh(ctx, caller, governance.Administer, "", request); err != nil {
 		return nil, err
 	}
 	tokens := c.config.State.Tokens()
@@ -76,8 +83,8 @@ func (c *Conductor) ListTokens(_ context.Context, caller *reinsv1.Token, request
 }
 
 // RevokeToken ends a token, and the event streams that were opened with it.
-func (c *Conductor) RevokeToken(_ context.Context, caller *reinsv1.Token, request *reinsv1.RevokeTokenRequest) (*reinsv1.RevokeTokenResponse, error) {
-	if err := c.admit(caller, governance.Administer, "", request); err != nil {
+func (c *Conductor) RevokeToken(ctx context.Context, caller *reinsv1.Token, request *reinsv1.RevokeTokenRequest) (*reinsv1.RevokeTokenResponse, error) {
+	if err := c.admitFresh(ctx, caller, governance.Administer, "", request); err != nil {
 		return nil, err
 	}
 	if request.Id == caller.Id {
@@ -86,5 +93,5 @@ func (c *Conductor) RevokeToken(_ context.Context, caller *reinsv1.Token, reques
 	if !slices.ContainsFunc(c.config.State.Tokens(), func(token *reinsv1.Token) bool { return token.Id == request.Id }) {
 		return nil, problem.NotFound.Errorf("there is no token %q: `reins token list` shows the IDs", request.Id)
 	}
-	return &reinsv1.RevokeTokenResponse{}, c.config.Committer.Commit(&reinsv1.Entry{RevokedTokenId: request.Id})
+	return &reinsv1.RevokeTokenResponse{}, c.config.Cluster.Commit(&reinsv1.Entry{RevokedTokenId: request.Id})
 }

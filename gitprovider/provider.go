@@ -55,7 +55,7 @@ type Delivery struct {
 	Title, Body string
 	// Fence, if set, is called immediately before each push, and before the pull request is opened or described.
 	// Its error ends the delivery. It is how a node that no longer leads is kept from acting on what it saw earlier.
-	Fence func(ctx context.Context) error
+	Fence func(ctx context.Context) error `json:"-"`
 }
 
 // Provider is safe for concurrent use, also beside another Provider of the same folder.

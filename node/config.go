@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
+	"github.com/reins-dev/reins/governance"
 	"github.com/reins-dev/reins/harness"
 	"github.com/reins-dev/reins/harness/gateway"
 	"github.com/reins-dev/reins/internal/problem"
@@ -17,6 +19,8 @@ const (
 	DefaultListen = "127.0.0.1:7411"
 	// MaxSlots bounds the runs that one node has at once.
 	MaxSlots = 4096
+
+	minLease = 4 * time.Second
 )
 
 // config is the operator's file. docs/operating.md describes each key.
@@ -27,7 +31,15 @@ type config struct {
 	Mounts       []string                 `yaml:"mounts"`
 	PassEnv      []string                 `yaml:"pass_env"`
 	TrustedHosts []string                 `yaml:"trusted_hosts"`
-	Storage      struct {
+	Labels       []string                 `yaml:"labels"`
+	Cluster      struct {
+		Listen              string        `yaml:"listen"`
+		Advertise           string        `yaml:"advertise"`
+		ActorsListen        string        `yaml:"actors_listen"`
+		Lease               time.Duration `yaml:"lease"`
+		CertificateLifetime time.Duration `yaml:"certificate_lifetime"`
+	} `yaml:"cluster"`
+	Storage struct {
 		MinFreeMB       uint64 `yaml:"min_free_mb"`
 		SnapshotBytes   int64  `yaml:"snapshot_bytes"`
 		TrailingEntries uint64 `yaml:"trailing_entries"`
@@ -37,6 +49,7 @@ type config struct {
 func loadConfig(options Options) (config, error) {
 	c := config{Listen: DefaultListen, Slots: max(4, runtime.NumCPU())}
 	c.Storage.MinFreeMB, c.Storage.SnapshotBytes, c.Storage.TrailingEntries = 512, 64<<20, 10240
+	c.Cluster.Lease, c.Cluster.CertificateLifetime = time.Minute, 90*24*time.Hour
 	// A node that `reins run` starts has no flags, so it needs a usual place for its config.
 	if usual := filepath.Join(options.DataDir, "config.yaml"); options.ConfigFile == "" {
 		if _, err := os.Stat(usual); err == nil {
@@ -52,11 +65,26 @@ func loadConfig(options Options) (config, error) {
 		if err != nil {
 			return c, err
 		}
+		for key, value := range map[string]time.Duration{"lease": c.Cluster.Lease, "certificate_lifetime": c.Cluster.CertificateLifetime} {
+			if value < minLease {
+				return c, top.Key("cluster").Key(key).Errorf("must be at least %s, to outlast an election", minLease)
+			}
+		}
 		if c.Storage.SnapshotBytes < 1 {
 			return c, top.Key("storage").Key("snapshot_bytes").Errorf("must be at least 1")
 		}
 	}
 	c.Listen, c.Slots = cmp.Or(options.Listen, c.Listen, DefaultListen), *cmp.Or(options.Slots, &c.Slots)
+	c.Cluster.Listen, c.Cluster.Advertise = cmp.Or(options.ClusterListen, c.Cluster.Listen), cmp.Or(options.Advertise, c.Cluster.Advertise)
+	c.Cluster.ActorsListen = cmp.Or(options.ActorsListen, c.Cluster.ActorsListen)
+	if len(options.Labels) > 0 {
+		c.Labels = options.Labels
+	}
+	for _, label := range c.Labels {
+		if err := governance.CheckLabel(label); err != nil {
+			return c, err
+		}
+	}
 	if c.Slots < 0 || c.Slots > MaxSlots {
 		return c, problem.Invalid.Errorf("slots must be between 0 and %d, not %d", MaxSlots, c.Slots)
 	}

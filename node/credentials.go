@@ -1,61 +1,63 @@
 package node
 
 import (
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
+	"context"
+	"io"
 	"os/user"
-	"path/filepath"
+	"strings"
 
-	"github.com/reins-dev/reins/conductor"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/reins-dev/reins/cluster"
 	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/digest"
 	"github.com/reins-dev/reins/internal/local"
 	"github.com/reins-dev/reins/internal/problem"
-	"github.com/reins-dev/reins/persistence"
 )
 
-const (
-	rootKeyFile  = "root.key"
-	rootKeyBytes = 32
-)
+const callOwnerToken = "owner-token"
 
-// openSecrets reads the root key, which stays outside Raft, and makes one for a new node.
-func openSecrets(dataDir string) (*conductor.Secrets, error) {
-	path := filepath.Join(dataDir, rootKeyFile)
-	key, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		key = make([]byte, rootKeyBytes)
-		_, _ = rand.Read(key) // it never fails
-		err = persistence.WriteFile(path, key)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if len(key) != rootKeyBytes {
-		return nil, fmt.Errorf("%s is damaged: restore it, or remove it and store each project's token again", path)
-	}
-	return conductor.NewSecrets(key)
+// serveOwnerTokens lets each voter have an admin token. It holds the root key, so that grants it nothing new.
+func (v *voter) serveOwnerTokens() {
+	cluster.HandleStream(v.self, callOwnerToken, cluster.Voters, func(_ context.Context, _ cluster.Peer, login *wrapperspb.StringValue, _ io.Reader, out io.Writer) error {
+		issued, err := v.useCases.IssueToken(login.Value, reinsv1.Token_ADMIN)
+		if problem.KindOf(err) == problem.Invalid { // a container's user may have no name, and a service's no person's
+			issued, err = v.useCases.IssueToken("owner", reinsv1.Token_ADMIN)
+		}
+		if err == nil {
+			_, err = io.WriteString(out, issued.Token)
+		}
+		return err
+	})
 }
 
-// ensureOwnerToken leaves a working admin token in the data folder: whoever can read that owns the node anyway.
-func ensureOwnerToken(dataDir string, useCases *conductor.Conductor) error {
-	if secret, err := local.ReadToken(dataDir); err == nil {
-		if _, err := useCases.Authenticate(secret); err == nil {
-			return nil
+// keepOwnerToken leaves a working admin token in the data folder, as soon as there is a leader.
+func (v *voter) keepOwnerToken() error {
+	for {
+		wait := v.self.NextHeartbeat(v.ctx)
+		if err := v.ensureOwnerToken(); problem.KindOf(err) != problem.Unavailable || v.ctx.Err() != nil {
+			return err
+		}
+		wait()
+	}
+}
+
+func (v *voter) ensureOwnerToken() error {
+	if secret, err := local.ReadToken(v.options.DataDir); err == nil {
+		if _, err := v.useCases.Authenticate(v.ctx, digest.Of([]byte(secret))); problem.KindOf(err) != problem.Unauthenticated {
+			return err
 		}
 	}
-	var login string
+	login := &wrapperspb.StringValue{}
 	if current, err := user.Current(); err == nil {
-		login = current.Username
+		login.Value = current.Username
 	}
-	issued, err := useCases.IssueToken(login, reinsv1.Token_ADMIN)
-	if problem.KindOf(err) == problem.Invalid { // a container's user may have no name, and a service's no person's
-		issued, err = useCases.IssueToken("owner", reinsv1.Token_ADMIN)
-	}
+	var secret strings.Builder
+	err := v.self.AskLeader(v.ctx, func(ctx context.Context, leader string) error {
+		return v.self.Stream(ctx, leader, callOwnerToken, login, nil, &secret)
+	})
 	if err != nil {
 		return err
 	}
-	return local.WriteToken(dataDir, issued.Token)
+	return local.WriteToken(v.options.DataDir, secret.String())
 }

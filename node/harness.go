@@ -2,45 +2,57 @@ package node
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reins-dev/reins/actors"
-	"github.com/reins-dev/reins/conductor"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/harness"
 	"github.com/reins-dev/reins/internal/fault"
+	"github.com/reins-dev/reins/internal/problem"
 	"github.com/reins-dev/reins/internal/text"
-	"github.com/reins-dev/reins/persistence"
 )
 
 const parallelBlobWrites = 8
 
+// supplier brings a run's inputs to this node, and takes its outputs to the cluster.
+// After a problem.Unavailable the same call may succeed later.
+type supplier interface {
+	// inputs returns files that last until done is called.
+	inputs(ctx context.Context, pkg *reinsv1.ContextPackage) (inputs harness.Inputs, done func(), err error)
+	// put returns nil once a majority of voters hold the file.
+	put(ctx context.Context, runID, digest, path string) error
+}
+
 // localHarness turns the IDs and digests that an executor has into this node's paths, and back.
 type localHarness struct {
 	*harness.Launcher
-	useCases *conductor.Conductor
-	blobs    *persistence.Blobs
+	supplies supplier
+	leases   *leaseKeeper
 }
 
-func (n *node) newHarness(useCases *conductor.Conductor) (*localHarness, error) {
+func (n *node) newLauncher() (*harness.Launcher, error) {
 	executable, err := os.Executable()
-	launcher := &harness.Launcher{
+	return &harness.Launcher{
 		Executable: executable, Dir: filepath.Join(n.options.DataDir, "harness"), Hidden: []string{n.options.DataDir},
 		Config: n.config.harness(), Environ: n.options.Environ,
-	}
-	return &localHarness{Launcher: launcher, useCases: useCases, blobs: n.blobs}, err
+	}, err
 }
+
+var errNotStarted = errors.New("stopped before it began")
 
 // Execute implements actors.Harness.
 func (h *localHarness) Execute(ctx context.Context, job actors.Job) (*reinsv1.Result, error) {
 	if !h.Started(job.RunID) {
-		if job.Context == nil || job.Stop.Err() != nil {
-			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted, Message: "stopped before it began"}, nil
-		}
-		if err := h.start(ctx, job.Context); err != nil {
+		switch err := h.start(ctx, job); {
+		case errors.Is(err, errNotStarted) || problem.KindOf(err) == problem.Denied:
+			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted, Message: errNotStarted.Error()}, nil
+		case problem.KindOf(err) == problem.Unavailable:
+			return nil, err
+		case err != nil:
 			message := text.Head("the run could not start: "+err.Error(), 2048)
 			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonSetup, Message: message}, nil
 		}
@@ -57,39 +69,52 @@ func (h *localHarness) Execute(ctx context.Context, job actors.Job) (*reinsv1.Re
 	if err != nil {
 		return nil, err
 	}
-	return sealed.Result, h.store(sealed)
+	// A run that the leader has no use for is reported as it is, and so gets released.
+	if err := h.store(ctx, sealed); problem.KindOf(err) != problem.Denied {
+		return sealed.Result, err
+	}
+	return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted}, nil
 }
 
-func (h *localHarness) start(ctx context.Context, pkg *reinsv1.ContextPackage) (err error) {
-	var inputs harness.Inputs
-	if inputs.Mirror, err = h.useCases.Mirror(ctx, pkg); err != nil {
+// start takes a lease last. That fences an order that was delayed, or came from a leader that has been replaced.
+func (h *localHarness) start(ctx context.Context, job actors.Job) error {
+	if job.Context == nil || job.Stop.Err() != nil {
+		return errNotStarted
+	}
+	defer h.leases.holdWhileStarting(job.RunID)()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(job.Stop, cancel)()
+	inputs, done, err := h.supplies.inputs(ctx, job.Context)
+	if err != nil && job.Stop.Err() != nil {
+		return errNotStarted
+	} else if err != nil {
 		return err
 	}
-	if pkg.Start != nil {
-		inputs.StartPack = h.blobs.Path(pkg.Start.Pack)
+	defer done()
+	granted, until, err := h.leases.ask(ctx, []string{job.RunID})
+	if err != nil {
+		return problem.Unavailable.Errorf("no lease: %w", err)
 	}
-	return h.Start(pkg, inputs)
+	if len(granted) == 0 {
+		return errNotStarted
+	}
+	inputs.Lease = until
+	return h.Start(job.Context, inputs)
 }
 
 // store makes the evidence and the change durable, which must come before the commit that names them.
-func (h *localHarness) store(sealed *harness.Sealed) error {
+func (h *localHarness) store(ctx context.Context, sealed *harness.Sealed) error {
 	var group errgroup.Group
 	group.SetLimit(parallelBlobWrites)
-	put := func(digest, path string) {
+	result := sealed.Result
+	for _, file := range result.Evidence {
 		group.Go(func() error {
-			file, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			return h.blobs.Put(digest, file)
+			return h.supplies.put(ctx, result.RunId, file.Digest, filepath.Join(sealed.EvidenceDir, file.Name))
 		})
 	}
-	for _, file := range sealed.Result.Evidence {
-		put(file.Digest, filepath.Join(sealed.EvidenceDir, file.Name))
-	}
-	if change := sealed.Result.Change; change != nil {
-		put(change.Pack, sealed.Pack)
+	if result.Change != nil {
+		group.Go(func() error { return h.supplies.put(ctx, result.RunId, result.Change.Pack, sealed.Pack) })
 	}
 	return group.Wait()
 }

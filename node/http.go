@@ -10,10 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/reins-dev/reins/conductor"
+	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/local"
 	"github.com/reins-dev/reins/internal/problem"
-	"github.com/reins-dev/reins/wire"
 )
 
 const (
@@ -23,23 +22,20 @@ const (
 	maxHeaderBytes  = 64 << 10
 )
 
-func listen(ctx context.Context, address string) (net.Listener, error) {
+func listen(ctx context.Context, address, flag string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, problem.Invalid.Errorf("the port of %s is in use: stop the program that has it, or choose another with --listen", address)
+		return nil, problem.Invalid.Errorf("the port of %s is in use: stop the program that has it, or choose another with %s", address, flag)
 	case err != nil:
-		return nil, problem.Invalid.Errorf("cannot listen: %w; give --listen an address of this machine, such as %s", err, DefaultListen)
+		return nil, problem.Invalid.Errorf("cannot listen: %w; give %s an address of this machine, such as %s", err, flag, DefaultListen)
 	}
 	return listener, nil
 }
 
-// serve answers requests until ctx ends, and returns once no handler runs.
-func (n *node) serve(ctx context.Context, listener net.Listener, useCases *conductor.Conductor) error {
-	if err := ensureOwnerToken(n.options.DataDir, useCases); err != nil {
-		return err
-	}
-	handler := wire.NewServer(useCases, n.log)
+// serve answers requests until the node is to stop.
+func (n *node) serve(handler http.Handler) error {
+	ctx, listener := n.ctx, n.listener
 	server := &http.Server{
 		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
@@ -49,7 +45,7 @@ func (n *node) serve(ctx context.Context, listener net.Listener, useCases *condu
 	server.Protocols.SetUnencryptedHTTP2(true) // for gRPC clients
 
 	address := *listener.Addr().(*net.TCPAddr)
-	if !address.IP.IsLoopback() {
+	if !address.IP.IsLoopback() && n.self.Role() == reinsv1.RoleVoter {
 		n.log.Warn("tokens cross the network in the clear unless a TLS proxy stands in front", "listen", n.config.Listen)
 	}
 	if address.IP.IsUnspecified() {
@@ -60,13 +56,14 @@ func (n *node) serve(ctx context.Context, listener net.Listener, useCases *condu
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	n.log.Info("serving", "node", n.id, "address", address.String(), "slots", n.config.Slots, "version", n.options.Version)
+	n.log.Info("serving", "node", n.self.ID, "role", n.self.Role(), "address", address.String(), "slots", n.config.Slots, "version", n.options.Version)
 	if n.options.Ready != nil {
 		n.options.Ready(address.String())
 	}
 
 	select {
 	case err := <-failed:
+		n.stop(err)
 		return errors.Join(err, server.Close())
 	case <-ctx.Done():
 	}
@@ -75,6 +72,5 @@ func (n *node) serve(ctx context.Context, listener net.Listener, useCases *condu
 	if server.Shutdown(grace) != nil {
 		_ = server.Close() // what is left is callers that do not read their answers
 	}
-	handler.Wait()
 	return context.Cause(ctx)
 }

@@ -10,21 +10,30 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/asynkron/protoactor-go/actor"
+
 	"github.com/reins-dev/reins/actors"
 	"github.com/reins-dev/reins/cluster"
 	"github.com/reins-dev/reins/conductor"
+	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/gitprovider"
 	"github.com/reins-dev/reins/internal/id"
 	"github.com/reins-dev/reins/internal/local"
 	"github.com/reins-dev/reins/internal/problem"
 	"github.com/reins-dev/reins/persistence"
+	"github.com/reins-dev/reins/wire"
 )
 
-// Options say how to run a node. Listen and Slots override the config file where they are set.
+// Options say how to run a node. Where they are set, they override the config file.
 type Options struct {
 	DataDir, ConfigFile, Listen string
-	Slots                       *int
-	Version                     string
+	// ClusterListen is the port for peers, Advertise how they reach it, and Join an invitation.
+	ClusterListen, Advertise, Join string
+	// ActorsListen is the port of the actor remoting API, which is off without one.
+	ActorsListen string
+	Slots        *int
+	Labels       []string
+	Version      string
 	// Environ is where model credentials and toolchains are found.
 	Environ []string
 	Log     io.Writer
@@ -36,118 +45,92 @@ type Options struct {
 	Git     conductor.Git
 }
 
-// node is the parts of a node that has its data open.
+// node is what voters and workers have in common.
 type node struct {
-	options Options
-	config  config
-	id      string
-	log     *slog.Logger
-	state   *persistence.State
-	blobs   *persistence.Blobs
-	voter   *cluster.Voter
+	options  Options
+	config   config
+	log      *slog.Logger
+	listener net.Listener
+	self     *cluster.Self
+	git      *gitprovider.Provider
+	system   *actor.ActorSystem
+
+	// ctx ends, with the cause, when the node is to stop. running is everything that must end before its stores close.
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	running sync.WaitGroup
 }
 
+// errStopping is told to waiting callers, and makes them try again.
 var errStopping = problem.Unavailable.Errorf("the node is stopping")
 
 // Serve runs a node until ctx ends or it is told to stop. Agents that are running go on without it.
-func Serve(ctx context.Context, options Options) (err error) {
-	n := &node{options: options, log: slog.New(slog.NewTextHandler(options.Log, nil))}
-	if n.config, err = loadConfig(options); err != nil {
-		return err
-	}
-	if n.options.DataDir, err = filepath.Abs(options.DataDir); err != nil {
-		return err
-	}
-	dir := n.options.DataDir
-	unlock, err := local.Lock(dir)
+func Serve(ctx context.Context, options Options) error {
+	n, nodeID, unlock, err := open(options)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	listener, err := listen(ctx, n.config.Listen)
-	if err != nil {
+	if n.listener, err = listen(ctx, n.config.Listen, "--listen"); err != nil {
 		return err
 	}
-	defer listener.Close()
-
-	if n.id, err = persistence.Identify(dir, id.New("n")); err != nil {
-		return err
-	}
-	if n.state, err = persistence.OpenState(dir, n.log); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, n.state.Close()) }()
-	n.voter, err = cluster.Open(cluster.Config{
-		NodeID: n.id, DataDir: dir, State: n.state, Log: n.log,
-		SnapshotBytes: n.config.Storage.SnapshotBytes, TrailingEntries: n.config.Storage.TrailingEntries,
+	defer n.listener.Close()
+	n.self, err = cluster.Start(ctx, cluster.Settings{
+		NodeID: nodeID, DataDir: n.options.DataDir, Listen: n.config.Cluster.Listen, Advertise: n.config.Cluster.Advertise, Join: options.Join,
+		Address: n.listener.Addr().String(), CertificateLifetime: n.config.Cluster.CertificateLifetime, Log: n.log,
+		Presence: &reinsv1.Presence{Slots: uint32(n.config.Slots), Labels: n.config.Labels, Version: options.Version},
 	})
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, n.voter.Close()) }()
-	if n.blobs, err = persistence.OpenBlobs(dir); err != nil {
-		return err
+	defer n.self.Close()
+
+	n.ctx, n.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { n.stop(errStopping) })()
+	n.git, n.system = gitprovider.New(filepath.Join(n.options.DataDir, "mirrors")), actors.NewSystem()
+	defer n.system.Shutdown()
+	if n.self.Role() == reinsv1.RoleWorker {
+		return n.runWorker()
 	}
-	return n.run(ctx, listener)
+	return n.runVoter()
 }
 
-func (n *node) run(parent context.Context, listener net.Listener) error {
-	// Waiting callers are told the cause, which must be one that makes them try again.
-	ctx, stop := context.WithCancelCause(context.WithoutCancel(parent))
-	defer context.AfterFunc(parent, func() { stop(errStopping) })()
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer stop(errStopping)
+// open reads the config and takes the data folder.
+func open(options Options) (n *node, nodeID string, unlock func(), err error) {
+	n = &node{options: options, log: slog.New(slog.NewTextHandler(options.Log, nil))}
+	if n.config, err = loadConfig(options); err != nil {
+		return nil, "", nil, err
+	}
+	if n.options.DataDir, err = filepath.Abs(options.DataDir); err != nil {
+		return nil, "", nil, err
+	}
+	if unlock, err = local.Lock(n.options.DataDir); err != nil {
+		return nil, "", nil, err
+	}
+	if nodeID, err = persistence.Identify(n.options.DataDir, id.New("n")); err != nil {
+		unlock()
+		return nil, "", nil, err
+	}
+	return n, nodeID, unlock, nil
+}
 
-	dir, live := n.options.DataDir, &actors.Live{}
-	secrets, err := openSecrets(dir)
-	if err != nil {
-		return err
+func (n *node) runWorker() error {
+	if n.config.Cluster.ActorsListen != "" {
+		return n.finish(problem.Invalid.Errorf("a worker serves no API: leave out --actors-listen"))
 	}
-	git := n.options.Git
-	if git == nil {
-		git = gitprovider.New(filepath.Join(dir, "mirrors"))
+	leases, err := n.startExecutor(&throughLeader{n})
+	if err == nil {
+		err = n.serve(wire.WorkerHandler(leases.healthy))
 	}
-	useCases := conductor.New(conductor.Config{
-		NodeID: n.id, Version: n.options.Version, State: n.state, Blobs: n.blobs, Committer: n.voter, Git: git,
-		Space:   &persistence.Space{Dir: dir, FloorBytes: n.config.Storage.MinFreeMB << 20},
-		Secrets: secrets, Live: live, Stop: func() { stop(errStopping) },
-	})
-	harness := n.options.Harness
-	if harness == nil {
-		if harness, err = n.newHarness(useCases); err != nil {
-			return err
-		}
-	}
-	system := actors.NewSystem()
-	defer system.Shutdown()
-	executor, executorStopped := actors.StartExecutor(ctx, system, harness, n.log)
-	running.Go(executorStopped)
+	return n.finish(err)
+}
 
-	config := actors.Config{
-		System: system, Store: n.state, Committer: n.voter, Errands: useCases, Live: live, Log: n.log,
-		Workers:   map[string]actors.Worker{n.id: {Slots: n.config.Slots, Executor: executor}},
-		Consumers: []actors.Consumer{conductor.LogConsumer{Log: n.log}},
-	}
-	leading, nowLeading := context.WithCancel(ctx)
-	defer nowLeading()
-	running.Go(func() {
-		n.voter.Lead(ctx, func(ctx context.Context, term uint64) {
-			leader, err := actors.Lead(ctx, config, term)
-			if err != nil {
-				stop(err)
-				return
-			}
-			useCases.SetLeader(leader)
-			defer useCases.SetLeader(nil)
-			nowLeading()
-			leader.Wait()
-		})
-	})
-	if <-leading.Done(); ctx.Err() == nil {
-		stop(n.serve(ctx, listener, useCases))
-	}
-	if err := context.Cause(ctx); !errors.Is(err, errStopping) {
+// finish stops everything that runs, and returns why unless the node was just told to stop.
+func (n *node) finish(cause error) error {
+	n.stop(cause)
+	n.self.Quiesce()
+	n.running.Wait()
+	if err := context.Cause(n.ctx); !errors.Is(err, errStopping) {
 		return err
 	}
 	return nil

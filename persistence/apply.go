@@ -1,6 +1,8 @@
 package persistence
 
 import (
+	"fmt"
+
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
 
@@ -36,6 +38,10 @@ func (s *State) ApplyBatch(entries []*raft.Log) []any {
 		if entry.Task != nil {
 			_, err := load(s.table, taskPrefix+entry.Task.Id, old)
 			must(err)
+			// An actor knows only committed versions, so this replica has lost one. Badger reads a damaged key as missing.
+			if entry.Task.Version > old.Version+1 {
+				must(fmt.Errorf("entry %d has version %d of task %s, and this node has %d", raw.Index, entry.Task.Version, entry.Task.Id, old.Version))
+			}
 		}
 		if refusal := s.check(entry, raw.Term, old); refusal != nil {
 			results[i], entry = refusal, &reinsv1.Entry{}
@@ -60,7 +66,8 @@ func (s *State) check(entry *reinsv1.Entry, term uint64, old *reinsv1.TaskRecord
 		}
 	}
 	if entry.Task != nil && entry.Task.Version != old.Version+1 ||
-		entry.Project != nil && entry.Project.Version != s.projects[entry.Project.Name].GetVersion()+1 {
+		entry.Project != nil && entry.Project.Version != s.projects[entry.Project.Name].GetVersion()+1 ||
+		entry.Member != nil && entry.Member.Version != s.members[entry.Member.Id].GetVersion()+1 {
 		return ErrStaleVersion
 	}
 	return nil
@@ -102,6 +109,10 @@ func (s *State) store(index uint64, entry *reinsv1.Entry, old *reinsv1.TaskRecor
 	if entry.Project != nil {
 		put(projectPrefix+entry.Project.Name, entry.Project)
 	}
+	members := s.changedMembers(entry)
+	for _, member := range members {
+		put(memberPrefix+member.Id, member)
+	}
 	if entry.Token != nil {
 		put(tokenPrefix+entry.Token.Id, entry.Token)
 	}
@@ -116,7 +127,24 @@ func (s *State) store(index uint64, entry *reinsv1.Entry, old *reinsv1.TaskRecor
 	}
 	put(headKey, head)
 	s.table.write(writes)
-	s.remember(head, entry)
+	s.remember(head, entry, members)
+}
+
+func (s *State) changedMembers(entry *reinsv1.Entry) (changed []*reinsv1.Member) {
+	if entry.Member != nil {
+		return []*reinsv1.Member{entry.Member}
+	}
+	if entry.SoleVoter == "" {
+		return nil
+	}
+	for _, member := range s.members {
+		if member.Role == reinsv1.RoleVoter && member.Id != entry.SoleVoter {
+			member = proto.CloneOf(member)
+			member.Removed, member.Version = true, member.Version+1
+			changed = append(changed, member)
+		}
+	}
+	return changed
 }
 
 func reindex(writes []write, old, record *reinsv1.TaskRecord) []write {
@@ -136,7 +164,7 @@ func reindex(writes []write, old, record *reinsv1.TaskRecord) []write {
 }
 
 // remember brings the caches up to an entry that the table already holds.
-func (s *State) remember(head *reinsv1.Head, entry *reinsv1.Entry) {
+func (s *State) remember(head *reinsv1.Head, entry *reinsv1.Entry, members []*reinsv1.Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, event := range entry.Events {
@@ -151,6 +179,9 @@ func (s *State) remember(head *reinsv1.Head, entry *reinsv1.Entry) {
 	}
 	if entry.Project != nil {
 		s.projects[entry.Project.Name] = entry.Project
+	}
+	for _, member := range members {
+		s.members[member.Id] = member
 	}
 	if entry.Token != nil {
 		s.tokens[entry.Token.Digest] = entry.Token

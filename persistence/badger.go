@@ -2,6 +2,7 @@
 package persistence
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -29,6 +30,19 @@ func badgerOptions(dir string, memTableBytes int64, log *slog.Logger) badger.Opt
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		WithLogger(badgerLogger{log})
+}
+
+// openBadger checks every table first, since Badger reads a key in a damaged block as missing. It then opens the
+// store afresh, which unmaps all that the check read.
+func openBadger(settings badger.Options) (*badger.DB, error) {
+	db, err := badger.Open(settings)
+	if err != nil || len(db.Tables()) == 0 {
+		return db, err
+	}
+	if err := errors.Join(db.VerifyChecksum(), db.Close()); err != nil {
+		return nil, err
+	}
+	return badger.Open(settings)
 }
 
 type badgerLogger struct{ log *slog.Logger }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,4 +65,19 @@ func (b *Blobs) Copy(w io.Writer, name string) error {
 		return fmt.Errorf("%s is damaged: its digest is now %s; restore it from a backup", file.Name(), found)
 	}
 	return err
+}
+
+// Has reports whether a blob is here, without reading it.
+func (b *Blobs) Has(name string) bool {
+	_, err := os.Stat(b.Path(name))
+	return err == nil
+}
+
+// All lists the blobs.
+func (b *Blobs) All() ([]string, error) {
+	paths, err := fs.Glob(os.DirFS(b.dir), "??/*")
+	for i, path := range paths {
+		paths[i] = digest.Prefix + filepath.Base(path)
+	}
+	return paths, err
 }

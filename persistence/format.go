@@ -29,7 +29,7 @@ func Identify(dir, newID string) (string, error) {
 	found := format{Version: FormatVersion, Node: newID}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(filepath.Join(dir, logDir)); err == nil {
+		if HasLog(dir) {
 			return "", problem.Invalid.Errorf("%s has a %s folder but no %s: restore that file, or give Reins a folder of its own", dir, logDir, formatFile)
 		}
 		if data, err = json.Marshal(found); err != nil {

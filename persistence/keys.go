@@ -8,6 +8,7 @@ const (
 	blobPrefix    = "b" // task, digest → content
 	cursorPrefix  = "c" // consumer → Cursor
 	eventPrefix   = "e" // last sequence → EventBatch
+	memberPrefix  = "m" // ID → Member
 	projectPrefix = "j" // name → Project
 	tokenPrefix   = "n" // ID → Token
 	receiptPrefix = "r" // key → Receipt, for keys that last as long as their task

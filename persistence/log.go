@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -44,7 +45,7 @@ type bounds struct{ first, last uint64 }
 
 // OpenLog opens the log of a data folder.
 func OpenLog(dataDir string, logger *slog.Logger) (*Log, error) {
-	db, err := badger.Open(badgerOptions(filepath.Join(dataDir, logDir), logMemTableBytes, logger))
+	db, err := openBadger(badgerOptions(filepath.Join(dataDir, logDir), logMemTableBytes, logger))
 	if err != nil {
 		return nil, fmt.Errorf("open the Raft log: %w", err)
 	}
@@ -60,6 +61,12 @@ func OpenLog(dataDir string, logger *slog.Logger) (*Log, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	return log, nil
+}
+
+// HasLog reports whether a data folder has a log, and so has been a voter's.
+func HasLog(dataDir string) bool {
+	_, err := os.Stat(filepath.Join(dataDir, logDir, badger.ManifestFilename))
+	return err == nil
 }
 
 // Close releases the log's files.

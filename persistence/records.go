@@ -72,3 +72,17 @@ func (s *State) Cursors() ([]*reinsv1.Cursor, error) {
 	defer s.swap.RUnlock()
 	return loadAll[reinsv1.Cursor](s.table, cursorPrefix)
 }
+
+// Member returns nil for an unknown ID.
+func (s *State) Member(id string) *reinsv1.Member {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.members[id]
+}
+
+// Members lists the members, the removed ones too, oldest first.
+func (s *State) Members() []*reinsv1.Member {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(s.members), func(a, b *reinsv1.Member) int { return cmp.Compare(a.Id, b.Id) })
+}

@@ -2,6 +2,8 @@ package persistence
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +13,10 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/digest"
 	"github.com/reins-dev/reins/internal/fault"
 )
 
@@ -32,13 +36,31 @@ func (s *State) BytesSinceSnapshot() int64 { return s.bytesSinceSnapshot.Load() 
 
 // Snapshot pins the state as it is now. Entries go on being applied while the snapshot is written.
 func (s *State) Snapshot() (raft.FSMSnapshot, error) {
+	s.bytesSinceSnapshot.Store(0)
+	return s.pin(), nil
+}
+
+func (s *State) pin() *snapshot {
 	s.table.flush()
 	s.table.pins.Add(1)
-	s.bytesSinceSnapshot.Store(0)
-	return &snapshot{table: s.table, txn: s.table.db.NewTransaction(false)}, nil
+	return &snapshot{table: s.table, txn: s.table.db.NewTransaction(false)}
+}
+
+// Digest returns the applied index, and a digest of the whole state at that index. Replicas agree on it.
+func (s *State) Digest() (index uint64, sum string, err error) {
+	s.swap.RLock()
+	pinned := s.pin()
+	s.swap.RUnlock()
+	defer pinned.Release()
+	head := &reinsv1.Head{}
+	err = scanIn(pinned.txn, span{prefix: headKey}, func(_, value []byte) (bool, error) { return false, proto.Unmarshal(value, head) })
+	hash := sha256.New()
+	err = errors.Join(err, pinned.writeTo(hash))
+	return head.AppliedIndex, digest.Prefix + hex.EncodeToString(hash.Sum(nil)), err
 }
 
 func (p *snapshot) Persist(sink raft.SnapshotSink) error {
+	must(p.table.db.VerifyChecksum()) // a scan would skip a damaged block, and the loss would spread to other voters
 	if err := p.writeTo(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
@@ -77,6 +99,7 @@ func (s *State) Restore(source io.ReadCloser) error {
 	if err != nil {
 		return err
 	}
+	fault.Point("restore.begin")
 	next, err := openTable(dir, s.log)
 	if err != nil {
 		return err
@@ -86,6 +109,7 @@ func (s *State) Restore(source io.ReadCloser) error {
 	}
 	fault.Point("restore.filled")
 	must(WriteFile(filepath.Join(s.dir, currentFile), []byte(filepath.Base(dir))))
+	fault.Point("restore.switched")
 	old := s.table
 	must(s.use(next))
 	s.bytesSinceSnapshot.Store(0)

@@ -25,7 +25,7 @@ const (
 )
 
 // State is the replicated state machine, and the queries on it. Messages that it returns from its caches
-// (projects and tokens) are shared: do not change them.
+// (projects, members and tokens) are shared: do not change them.
 type State struct {
 	dir string
 	log *slog.Logger
@@ -37,6 +37,7 @@ type State struct {
 	mu       sync.RWMutex
 	head     *reinsv1.Head
 	projects map[string]*reinsv1.Project
+	members  map[string]*reinsv1.Member
 	tokens   map[string]*reinsv1.Token // by digest
 	// recent[n%recentEvents] is event n, for the last events after recentFrom.
 	recent     [][]byte
@@ -96,7 +97,8 @@ func (s *State) use(table *table) error {
 	_, headErr := load(table, headKey, head)
 	projects, projectsErr := loadAll[reinsv1.Project](table, projectPrefix)
 	tokens, tokensErr := loadAll[reinsv1.Token](table, tokenPrefix)
-	if err := errors.Join(headErr, projectsErr, tokensErr); err != nil {
+	members, membersErr := loadAll[reinsv1.Member](table, memberPrefix)
+	if err := errors.Join(headErr, projectsErr, tokensErr, membersErr); err != nil {
 		return err
 	}
 	head.TaskTotals = append(head.TaskTotals, make([]uint32, len(reinsv1.Task_State_name)-len(head.TaskTotals))...)
@@ -110,6 +112,10 @@ func (s *State) use(table *table) error {
 	s.projects, s.tokens = map[string]*reinsv1.Project{}, map[string]*reinsv1.Token{}
 	for _, project := range projects {
 		s.projects[project.Name] = project
+	}
+	s.members = map[string]*reinsv1.Member{}
+	for _, member := range members {
+		s.members[member.Id] = member
 	}
 	for _, token := range tokens {
 		s.tokens[token.Digest] = token

@@ -68,13 +68,13 @@ func TestAnEntryIsRefusedWholeForItsTermVersionOrKey(t *testing.T) {
 	require.Equal(t, ErrStaleTerm, apply(state, deposed))
 	require.Equal(t, ErrKeyUsed, apply(state, repeated))
 	require.Equal(t, ErrStaleVersion, apply(state, change("a", 1, reinsv1.Task_DONE)))
-	require.Equal(t, ErrStaleVersion, apply(state, change("a", 3, reinsv1.Task_DONE)))
+	require.Panics(t, func() { apply(state, change("a", 3, reinsv1.Task_DONE)) }, "a replica that lost version 2 must not go on")
 
 	ids, err := state.TaskIDs(TaskFilter{})
 	require.NoError(t, err)
 	require.Equal(t, []string{"a"}, ids)
 	require.EqualValues(t, 2, state.Head().LastSequence)
-	require.EqualValues(t, 5, state.Head().AppliedIndex)
+	require.EqualValues(t, 4, state.Head().AppliedIndex)
 }
 
 func TestAnEntryThatCannotBeReadStopsTheNode(t *testing.T) {

@@ -49,7 +49,7 @@ type write struct {
 }
 
 func openTable(dir string, log *slog.Logger) (*table, error) {
-	db, err := badger.Open(badgerOptions(dir, stateMemTableBytes, log))
+	db, err := openBadger(badgerOptions(dir, stateMemTableBytes, log))
 	return &table{db: db, dirty: map[string]cell{}}, err
 }
 

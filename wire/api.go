@@ -40,6 +40,10 @@ func (s *Server) routeAPI() {
 	unary(s, api.ConductorServiceRevokeTokenProcedure, c.RevokeToken)
 	unary(s, api.ConductorServiceGetStatusProcedure, c.GetStatus)
 	unary(s, api.ConductorServiceStopNodeProcedure, c.StopNode)
+	unary(s, api.ConductorServiceGetClusterProcedure, c.GetCluster)
+	unary(s, api.ConductorServiceInviteNodeProcedure, c.InviteNode)
+	unary(s, api.ConductorServiceDrainNodeProcedure, c.DrainNode)
+	unary(s, api.ConductorServiceRemoveNodeProcedure, c.RemoveNode)
 	chunked(s, api.ConductorServiceReadDiffProcedure, c.ReadDiff)
 	chunked(s, api.ConductorServiceReadTreeProcedure, c.ReadTree)
 	chunked(s, api.ConductorServiceReadEvidenceProcedure, c.ReadEvidence)
@@ -49,6 +53,18 @@ func (s *Server) routeAPI() {
 				return out.Send(&reinsv1.StreamActivityResponse{Activity: activity})
 			})
 		})
+
+	// What commits, and what only the leader knows. Any voter answers the rest from its own state.
+	for _, procedure := range []string{
+		api.ConductorServiceSubmitTaskProcedure, api.ConductorServiceClaimTaskProcedure, api.ConductorServiceCancelTaskProcedure,
+		api.ConductorServiceRetryTaskProcedure, api.ConductorServiceDecideTaskProcedure, api.ConductorServiceStreamActivityProcedure,
+		api.ConductorServiceAddProjectProcedure, api.ConductorServiceSetProjectProcedure,
+		api.ConductorServiceCreateTokenProcedure, api.ConductorServiceRevokeTokenProcedure,
+		api.ConductorServiceGetClusterProcedure, api.ConductorServiceInviteNodeProcedure,
+		api.ConductorServiceDrainNodeProcedure, api.ConductorServiceRemoveNodeProcedure,
+	} {
+		s.leaderOnly[procedure] = true
+	}
 }
 
 func unary[Request, Response any](s *Server, procedure string, useCase func(context.Context, *reinsv1.Token, *Request) (*Response, error)) {

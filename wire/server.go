@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/http/httputil"
 	"strings"
 	"sync"
 
@@ -13,14 +14,18 @@ import (
 
 	"github.com/reins-dev/reins/conductor"
 	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/digest"
 	"github.com/reins-dev/reins/internal/problem"
 )
 
-// Server is a node's HTTP handler. Every request needs a token.
+// Server is a voter's HTTP handler. Every request but the health check needs a token.
 type Server struct {
 	conductor *conductor.Conductor
 	log       *slog.Logger
 	mux       *http.ServeMux
+	// leaderOnly holds the procedures that a follower forwards.
+	leaderOnly map[string]bool
+	proxy      *httputil.ReverseProxy
 	// requests counts the handlers that run. http.Server.Shutdown does not wait for websockets.
 	requests sync.WaitGroup
 	// subscribers holds one element for each open event stream.
@@ -29,9 +34,10 @@ type Server struct {
 
 type callerKey struct{}
 
-// NewServer routes the API to a Conductor.
-func NewServer(c *conductor.Conductor, log *slog.Logger) *Server {
-	s := &Server{conductor: c, log: log, mux: http.NewServeMux(), subscribers: make(chan struct{}, MaxSubscribers)}
+// NewServer routes the API to a Conductor. peers reaches the voter whose ID is a URL's host.
+func NewServer(c *conductor.Conductor, peers http.RoundTripper, log *slog.Logger) *Server {
+	s := &Server{conductor: c, log: log, mux: http.NewServeMux(), leaderOnly: map[string]bool{}, subscribers: make(chan struct{}, MaxSubscribers)}
+	s.proxy = s.newProxy(peers)
 	s.routeAPI()
 	s.mux.HandleFunc("GET /v1/events", s.serveEvents)
 	return s
@@ -39,18 +45,38 @@ func NewServer(c *conductor.Conductor, log *slog.Logger) *Server {
 
 // ServeHTTP authenticates before it reads a body or upgrades a connection.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == healthPath {
+		serveHealth(w, s.conductor.Healthy())
+		return
+	}
+	var tokenDigest string
+	if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		tokenDigest = digest.Of([]byte(strings.TrimSpace(secret)))
+	}
+	s.ServeAs(tokenDigest, w, r)
+}
+
+// ServeAs serves a caller who has proved to hold the token with this digest.
+func (s *Server) ServeAs(tokenDigest string, w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	defer s.requests.Done()
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		secret = ""
-	}
-	caller, err := s.conductor.Authenticate(strings.TrimSpace(secret))
+	caller, err := s.conductor.Authenticate(r.Context(), tokenDigest)
 	if err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+	if !s.leaderOnly[r.URL.Path] || !s.forward(caller, w, r) {
+		s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
+	}
+}
+
+// Subscribe follows events for a caller who has proved to hold the token with this digest.
+func (s *Server) Subscribe(ctx context.Context, tokenDigest string, after uint64, project, taskID string) (*conductor.Subscription, error) {
+	caller, err := s.conductor.Authenticate(ctx, tokenDigest)
+	if err != nil {
+		return nil, err
+	}
+	return s.conductor.Subscribe(ctx, caller, after, project, taskID)
 }
 
 // Wait returns when no handler runs. Stop the listener and end the requests' context first.

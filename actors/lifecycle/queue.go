@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"strings"
 	"time"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
@@ -36,9 +37,16 @@ func (s *Step) Release() error {
 func (s *Step) ready() {
 	if run := s.Task.Unsealed(); run != nil {
 		s.enter(reinsv1.Task_READY, "waits for run "+run.Id+" to stop")
-	} else {
-		s.enter(reinsv1.Task_READY, "waits for a free slot")
+		return
 	}
+	status := "waits for a free slot"
+	if home := s.Task.HomeNode; home != "" {
+		status += " on node " + home + ", which has the project's folder"
+	}
+	if labels := s.Task.Terms.RunsOn; len(labels) > 0 {
+		status += "; the node must have the labels " + strings.Join(labels, ", ")
+	}
+	s.enter(reinsv1.Task_READY, status)
 }
 
 // Claimable reports whether a slot is all that the task waits for.

@@ -61,9 +61,7 @@ func (s *Step) Finish(result *reinsv1.Result, digest string) {
 	if run == nil || run.Id != result.RunId {
 		return
 	}
-	run.Result, run.Evidence = digest, result.File(reinsv1.EvidenceManifest).GetDigest()
-	run.Tree, run.Pack, run.DiffStat = result.Change.GetTree(), result.Change.GetPack(), result.DiffStat
-	run.CostMicroUsd, run.CostUsd, run.ToolCalls = result.CostMicroUsd, contracts.USD(result.CostMicroUsd), result.ToolCalls
+	keep(run, result, digest)
 	if result.Change != nil && result.Reason != reinsv1.ReasonPolicy {
 		s.Task.Start = result.Change
 	}
@@ -89,6 +87,32 @@ func (s *Step) Finish(result *reinsv1.Result, digest string) {
 		s.emitEnd("agent.run.failed", run)
 		s.afterFailure(run, result)
 	}
+}
+
+// Lose is Finish for a run whose node has gone silent. One that cannot have started uses no attempt.
+func (s *Step) Lose(result *reinsv1.Result, digest string, started bool) {
+	if run := s.Task.Unsealed(); run.GetId() == result.RunId {
+		if run.Lost = started; !started && run.State == reinsv1.Run_RUNNING {
+			s.Task.AttemptsUsed--
+		}
+		s.Finish(result, digest)
+	}
+}
+
+// KeepLateEvidence stores the result of a lost run whose node has come back. It changes no state: the run stays
+// as it ended, and no later run starts from its tree.
+func (s *Step) KeepLateEvidence(result *reinsv1.Result, digest string) {
+	if run := s.Task.FindRun(result.RunId); run.GetLost() {
+		run.Lost = false
+		keep(run, result, digest)
+		s.emitEnd("agent.run.sealed", run)
+	}
+}
+
+func keep(run *reinsv1.Run, result *reinsv1.Result, digest string) {
+	run.Result, run.Evidence = digest, result.File(reinsv1.EvidenceManifest).GetDigest()
+	run.Tree, run.Pack, run.DiffStat = result.Change.GetTree(), result.Change.GetPack(), result.DiffStat
+	run.CostMicroUsd, run.CostUsd, run.ToolCalls = result.CostMicroUsd, contracts.USD(result.CostMicroUsd), result.ToolCalls
 }
 
 func (s *Step) emitEnd(eventType string, run *reinsv1.Run) {

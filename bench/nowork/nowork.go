@@ -54,9 +54,6 @@ func (Git) CheckDelivery(context.Context, gitprovider.Repository, string, gitpro
 	return nil
 }
 
-// Mirror implements conductor.Git.
-func (Git) Mirror(context.Context, gitprovider.Repository, string) (string, error) { return "", nil }
-
 // Diff implements conductor.Git.
 func (Git) Diff(context.Context, gitprovider.Repository, gitprovider.Change, io.Writer) error {
 	return nil

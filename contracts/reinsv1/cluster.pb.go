@@ -899,6 +899,59 @@ func (x *BlobList) GetDigests() []string {
 	return nil
 }
 
+// BlobRequest names a blob and, from a worker, the run that it is for.
+type BlobRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digest        string                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	RunId         string                 `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BlobRequest) Reset() {
+	*x = BlobRequest{}
+	mi := &file_reins_v1_cluster_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BlobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BlobRequest) ProtoMessage() {}
+
+func (x *BlobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_cluster_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BlobRequest.ProtoReflect.Descriptor instead.
+func (*BlobRequest) Descriptor() ([]byte, []int) {
+	return file_reins_v1_cluster_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *BlobRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *BlobRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
 // BaseRequest asks for the objects of a run's base commit.
 type BaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -911,7 +964,7 @@ type BaseRequest struct {
 
 func (x *BaseRequest) Reset() {
 	*x = BaseRequest{}
-	mi := &file_reins_v1_cluster_proto_msgTypes[12]
+	mi := &file_reins_v1_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -923,7 +976,7 @@ func (x *BaseRequest) String() string {
 func (*BaseRequest) ProtoMessage() {}
 
 func (x *BaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_cluster_proto_msgTypes[12]
+	mi := &file_reins_v1_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -936,7 +989,7 @@ func (x *BaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BaseRequest.ProtoReflect.Descriptor instead.
 func (*BaseRequest) Descriptor() ([]byte, []int) {
-	return file_reins_v1_cluster_proto_rawDescGZIP(), []int{12}
+	return file_reins_v1_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BaseRequest) GetRunId() string {
@@ -1028,7 +1081,10 @@ const file_reins_v1_cluster_proto_rawDesc = "" +
 	"\bBlobList\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\tR\x05epoch\x12\x1a\n" +
 	"\bposition\x18\x02 \x01(\x04R\bposition\x12\x18\n" +
-	"\adigests\x18\x03 \x03(\tR\adigests\"n\n" +
+	"\adigests\x18\x03 \x03(\tR\adigests\"c\n" +
+	"\vBlobRequest\x124\n" +
+	"\x06digest\x18\x01 \x01(\tB\x1c\xbaH\x19r\x172\x15^sha256:[0-9a-f]{64}$R\x06digest\x12\x1e\n" +
+	"\x06run_id\x18\x02 \x01(\tB\a\xbaH\x04r\x02(@R\x05runId\"n\n" +
 	"\vBaseRequest\x12\x1e\n" +
 	"\x06run_id\x18\x01 \x01(\tB\a\xbaH\x04r\x02(@R\x05runId\x12?\n" +
 	"\x04have\x18\x02 \x03(\tB+\xbaH(\x92\x01%\x10\x10\"!r\x1f2\x1d^[0-9a-f]{40}([0-9a-f]{24})?$R\x04haveB.Z,github.com/reins-dev/reins/contracts/reinsv1b\x06proto3"
@@ -1045,7 +1101,7 @@ func file_reins_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_reins_v1_cluster_proto_rawDescData
 }
 
-var file_reins_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_reins_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_reins_v1_cluster_proto_goTypes = []any{
 	(*Member)(nil),              // 0: reins.v1.Member
 	(*Node)(nil),                // 1: reins.v1.Node
@@ -1059,14 +1115,15 @@ var file_reins_v1_cluster_proto_goTypes = []any{
 	(*ProbeRequest)(nil),        // 9: reins.v1.ProbeRequest
 	(*ProbeResponse)(nil),       // 10: reins.v1.ProbeResponse
 	(*BlobList)(nil),            // 11: reins.v1.BlobList
-	(*BaseRequest)(nil),         // 12: reins.v1.BaseRequest
-	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
+	(*BlobRequest)(nil),         // 12: reins.v1.BlobRequest
+	(*BaseRequest)(nil),         // 13: reins.v1.BaseRequest
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
 }
 var file_reins_v1_cluster_proto_depIdxs = []int32{
 	2,  // 0: reins.v1.JoinRequest.invitation:type_name -> reins.v1.Invitation
 	0,  // 1: reins.v1.JoinRequest.member:type_name -> reins.v1.Member
 	0,  // 2: reins.v1.JoinResponse.members:type_name -> reins.v1.Member
-	13, // 3: reins.v1.HeartbeatResponse.lease:type_name -> google.protobuf.Duration
+	14, // 3: reins.v1.HeartbeatResponse.lease:type_name -> google.protobuf.Duration
 	0,  // 4: reins.v1.HeartbeatResponse.members:type_name -> reins.v1.Member
 	5,  // [5:5] is the sub-list for method output_type
 	5,  // [5:5] is the sub-list for method input_type
@@ -1086,7 +1143,7 @@ func file_reins_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_reins_v1_cluster_proto_rawDesc), len(file_reins_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -66,6 +66,105 @@ func (x *StartRun) GetContext() *ContextPackage {
 	return nil
 }
 
+// WatchRun has the sender get the run's RunProgress, from a number on, and its RunEnded; or else RunUnknown.
+// It is repeated, since any message between nodes may be lost.
+type WatchRun struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	After         uint32                 `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRun) Reset() {
+	*x = WatchRun{}
+	mi := &file_reins_v1_executor_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRun) ProtoMessage() {}
+
+func (x *WatchRun) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_executor_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRun.ProtoReflect.Descriptor instead.
+func (*WatchRun) Descriptor() ([]byte, []int) {
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *WatchRun) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *WatchRun) GetAfter() uint32 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+// RunUnknown asks for StartRun again.
+type RunUnknown struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunUnknown) Reset() {
+	*x = RunUnknown{}
+	mi := &file_reins_v1_executor_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunUnknown) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunUnknown) ProtoMessage() {}
+
+func (x *RunUnknown) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_executor_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunUnknown.ProtoReflect.Descriptor instead.
+func (*RunUnknown) Descriptor() ([]byte, []int) {
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RunUnknown) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
 // StopRun stops the run, and never starts one. The sender gets its RunEnded.
 type StopRun struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -76,7 +175,7 @@ type StopRun struct {
 
 func (x *StopRun) Reset() {
 	*x = StopRun{}
-	mi := &file_reins_v1_executor_proto_msgTypes[1]
+	mi := &file_reins_v1_executor_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -88,7 +187,7 @@ func (x *StopRun) String() string {
 func (*StopRun) ProtoMessage() {}
 
 func (x *StopRun) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[1]
+	mi := &file_reins_v1_executor_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -101,7 +200,7 @@ func (x *StopRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopRun.ProtoReflect.Descriptor instead.
 func (*StopRun) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{1}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *StopRun) GetRunId() string {
@@ -121,7 +220,7 @@ type ReleaseRun struct {
 
 func (x *ReleaseRun) Reset() {
 	*x = ReleaseRun{}
-	mi := &file_reins_v1_executor_proto_msgTypes[2]
+	mi := &file_reins_v1_executor_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -133,7 +232,7 @@ func (x *ReleaseRun) String() string {
 func (*ReleaseRun) ProtoMessage() {}
 
 func (x *ReleaseRun) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[2]
+	mi := &file_reins_v1_executor_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -146,7 +245,7 @@ func (x *ReleaseRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRun.ProtoReflect.Descriptor instead.
 func (*ReleaseRun) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{2}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ReleaseRun) GetRunId() string {
@@ -157,16 +256,18 @@ func (x *ReleaseRun) GetRunId() string {
 }
 
 type RunProgress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RunId         string                 `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	Activity      []*Activity            `protobuf:"bytes,1,rep,name=activity,proto3" json:"activity,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	RunId    string                 `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Activity []*Activity            `protobuf:"bytes,1,rep,name=activity,proto3" json:"activity,omitempty"`
+	// It answers WatchRun, so it is the earliest activity that the executor still has.
+	Replayed      bool `protobuf:"varint,3,opt,name=replayed,proto3" json:"replayed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunProgress) Reset() {
 	*x = RunProgress{}
-	mi := &file_reins_v1_executor_proto_msgTypes[3]
+	mi := &file_reins_v1_executor_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -178,7 +279,7 @@ func (x *RunProgress) String() string {
 func (*RunProgress) ProtoMessage() {}
 
 func (x *RunProgress) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[3]
+	mi := &file_reins_v1_executor_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -191,7 +292,7 @@ func (x *RunProgress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunProgress.ProtoReflect.Descriptor instead.
 func (*RunProgress) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{3}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RunProgress) GetRunId() string {
@@ -208,6 +309,13 @@ func (x *RunProgress) GetActivity() []*Activity {
 	return nil
 }
 
+func (x *RunProgress) GetReplayed() bool {
+	if x != nil {
+		return x.Replayed
+	}
+	return false
+}
+
 // RunEnded is sent once the evidence and the change are stored.
 type RunEnded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -218,7 +326,7 @@ type RunEnded struct {
 
 func (x *RunEnded) Reset() {
 	*x = RunEnded{}
-	mi := &file_reins_v1_executor_proto_msgTypes[4]
+	mi := &file_reins_v1_executor_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -230,7 +338,7 @@ func (x *RunEnded) String() string {
 func (*RunEnded) ProtoMessage() {}
 
 func (x *RunEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[4]
+	mi := &file_reins_v1_executor_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -243,7 +351,7 @@ func (x *RunEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunEnded.ProtoReflect.Descriptor instead.
 func (*RunEnded) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{4}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RunEnded) GetResult() *Result {
@@ -262,7 +370,7 @@ type FindRuns struct {
 
 func (x *FindRuns) Reset() {
 	*x = FindRuns{}
-	mi := &file_reins_v1_executor_proto_msgTypes[5]
+	mi := &file_reins_v1_executor_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +382,7 @@ func (x *FindRuns) String() string {
 func (*FindRuns) ProtoMessage() {}
 
 func (x *FindRuns) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[5]
+	mi := &file_reins_v1_executor_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +395,7 @@ func (x *FindRuns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRuns.ProtoReflect.Descriptor instead.
 func (*FindRuns) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{5}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{7}
 }
 
 type RunFound struct {
@@ -299,7 +407,7 @@ type RunFound struct {
 
 func (x *RunFound) Reset() {
 	*x = RunFound{}
-	mi := &file_reins_v1_executor_proto_msgTypes[6]
+	mi := &file_reins_v1_executor_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +419,7 @@ func (x *RunFound) String() string {
 func (*RunFound) ProtoMessage() {}
 
 func (x *RunFound) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_executor_proto_msgTypes[6]
+	mi := &file_reins_v1_executor_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +432,7 @@ func (x *RunFound) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunFound.ProtoReflect.Descriptor instead.
 func (*RunFound) Descriptor() ([]byte, []int) {
-	return file_reins_v1_executor_proto_rawDescGZIP(), []int{6}
+	return file_reins_v1_executor_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunFound) GetRunId() string {
@@ -340,15 +448,22 @@ const file_reins_v1_executor_proto_rawDesc = "" +
 	"\n" +
 	"\x17reins/v1/executor.proto\x12\breins.v1\x1a\x16reins/v1/context.proto\x1a\x15reins/v1/result.proto\">\n" +
 	"\bStartRun\x122\n" +
-	"\acontext\x18\x01 \x01(\v2\x18.reins.v1.ContextPackageR\acontext\" \n" +
+	"\acontext\x18\x01 \x01(\v2\x18.reins.v1.ContextPackageR\acontext\"7\n" +
+	"\bWatchRun\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\rR\x05after\"#\n" +
+	"\n" +
+	"RunUnknown\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\" \n" +
 	"\aStopRun\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\"#\n" +
 	"\n" +
 	"ReleaseRun\x12\x15\n" +
-	"\x06run_id\x18\x01 \x01(\tR\x05runId\"T\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\"p\n" +
 	"\vRunProgress\x12\x15\n" +
 	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12.\n" +
-	"\bactivity\x18\x01 \x03(\v2\x12.reins.v1.ActivityR\bactivity\"4\n" +
+	"\bactivity\x18\x01 \x03(\v2\x12.reins.v1.ActivityR\bactivity\x12\x1a\n" +
+	"\breplayed\x18\x03 \x01(\bR\breplayed\"4\n" +
 	"\bRunEnded\x12(\n" +
 	"\x06result\x18\x01 \x01(\v2\x10.reins.v1.ResultR\x06result\"\n" +
 	"\n" +
@@ -368,28 +483,30 @@ func file_reins_v1_executor_proto_rawDescGZIP() []byte {
 	return file_reins_v1_executor_proto_rawDescData
 }
 
-var file_reins_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_reins_v1_executor_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_reins_v1_executor_proto_goTypes = []any{
 	(*StartRun)(nil),       // 0: reins.v1.StartRun
-	(*StopRun)(nil),        // 1: reins.v1.StopRun
-	(*ReleaseRun)(nil),     // 2: reins.v1.ReleaseRun
-	(*RunProgress)(nil),    // 3: reins.v1.RunProgress
-	(*RunEnded)(nil),       // 4: reins.v1.RunEnded
-	(*FindRuns)(nil),       // 5: reins.v1.FindRuns
-	(*RunFound)(nil),       // 6: reins.v1.RunFound
-	(*ContextPackage)(nil), // 7: reins.v1.ContextPackage
-	(*Activity)(nil),       // 8: reins.v1.Activity
-	(*Result)(nil),         // 9: reins.v1.Result
+	(*WatchRun)(nil),       // 1: reins.v1.WatchRun
+	(*RunUnknown)(nil),     // 2: reins.v1.RunUnknown
+	(*StopRun)(nil),        // 3: reins.v1.StopRun
+	(*ReleaseRun)(nil),     // 4: reins.v1.ReleaseRun
+	(*RunProgress)(nil),    // 5: reins.v1.RunProgress
+	(*RunEnded)(nil),       // 6: reins.v1.RunEnded
+	(*FindRuns)(nil),       // 7: reins.v1.FindRuns
+	(*RunFound)(nil),       // 8: reins.v1.RunFound
+	(*ContextPackage)(nil), // 9: reins.v1.ContextPackage
+	(*Activity)(nil),       // 10: reins.v1.Activity
+	(*Result)(nil),         // 11: reins.v1.Result
 }
 var file_reins_v1_executor_proto_depIdxs = []int32{
-	7, // 0: reins.v1.StartRun.context:type_name -> reins.v1.ContextPackage
-	8, // 1: reins.v1.RunProgress.activity:type_name -> reins.v1.Activity
-	9, // 2: reins.v1.RunEnded.result:type_name -> reins.v1.Result
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	9,  // 0: reins.v1.StartRun.context:type_name -> reins.v1.ContextPackage
+	10, // 1: reins.v1.RunProgress.activity:type_name -> reins.v1.Activity
+	11, // 2: reins.v1.RunEnded.result:type_name -> reins.v1.Result
+	3,  // [3:3] is the sub-list for method output_type
+	3,  // [3:3] is the sub-list for method input_type
+	3,  // [3:3] is the sub-list for extension type_name
+	3,  // [3:3] is the sub-list for extension extendee
+	0,  // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_reins_v1_executor_proto_init() }
@@ -405,7 +522,7 @@ func file_reins_v1_executor_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_reins_v1_executor_proto_rawDesc), len(file_reins_v1_executor_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,160 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/moby/locker"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/reins-dev/reins/cluster"
+	"github.com/reins-dev/reins/conductor"
+	"github.com/reins-dev/reins/gitprovider"
+	"github.com/reins-dev/reins/internal/problem"
+)
+
+const callGit = "git"
+
+// localGit is this voter's git provider, for changes that name their packs by digest.
+type localGit struct {
+	*gitprovider.Provider
+	raft *cluster.Voter
+	// deliveries keeps an old leader's delivery and its successor's from overlapping on a project's own node.
+	deliveries locker.Locker
+}
+
+func (g *localGit) Diff(ctx context.Context, repository gitprovider.Repository, change gitprovider.Change, out io.Writer) (err error) {
+	if change.Pack, err = g.raft.Blob(ctx, change.Pack); err != nil {
+		return err
+	}
+	return g.Provider.Diff(ctx, repository, change, out)
+}
+
+func (g *localGit) Archive(ctx context.Context, repository gitprovider.Repository, change gitprovider.Change, out io.Writer) (err error) {
+	if change.Pack, err = g.raft.Blob(ctx, change.Pack); err != nil {
+		return err
+	}
+	return g.Provider.Archive(ctx, repository, change, out)
+}
+
+func (g *localGit) Deliver(ctx context.Context, repository gitprovider.Repository, delivery gitprovider.Delivery) (_ string, err error) {
+	g.deliveries.Lock(delivery.Branch)
+	defer g.deliveries.Unlock(delivery.Branch) //nolint:errcheck // it fails only for a lock that is not held
+	if delivery.Change.Pack, err = g.raft.Blob(ctx, delivery.Change.Pack); err != nil {
+		return "", err
+	}
+	return g.Provider.Deliver(ctx, repository, delivery)
+}
+
+// gitCall is one method of conductor.Git with its arguments, for the node that has a project's folder.
+type gitCall struct {
+	Method     string
+	Repository gitprovider.Repository
+	// Name is Resolve's base, or CheckDelivery's kind.
+	Name     string
+	Base     gitprovider.Base
+	Change   gitprovider.Change
+	Delivery gitprovider.Delivery
+}
+
+// serveGit answers other voters' calls, and returns conductor.Config's GitOn.
+func (v *voter) serveGit() func(node string) conductor.Git {
+	here := v.options.Git
+	if here == nil {
+		here = &localGit{Provider: v.git, raft: v.raft}
+	}
+	cluster.HandleStream(v.self, callGit, cluster.Voters, func(ctx context.Context, _ cluster.Peer, request *wrapperspb.BytesValue, _ io.Reader, out io.Writer) error {
+		var call gitCall
+		if err := json.Unmarshal(request.Value, &call); err != nil {
+			return err
+		}
+		return call.run(ctx, here, out)
+	})
+	return func(node string) conductor.Git {
+		if node == "" || node == v.self.ID {
+			return here
+		}
+		return remoteGit{v.self, node}
+	}
+}
+
+func (c gitCall) run(ctx context.Context, git conductor.Git, out io.Writer) error {
+	answer := func(value any, err error) error {
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(out).Encode(value)
+	}
+	switch c.Method {
+	case "Inspect":
+		return answer(git.Inspect(ctx, c.Repository))
+	case "Resolve":
+		return answer(git.Resolve(ctx, c.Repository, c.Name))
+	case "CheckDelivery":
+		return git.CheckDelivery(ctx, c.Repository, c.Name, c.Base)
+	case "Diff":
+		return git.Diff(ctx, c.Repository, c.Change, out)
+	case "Archive":
+		return git.Archive(ctx, c.Repository, c.Change, out)
+	case "Deliver":
+		return answer(git.Deliver(ctx, c.Repository, c.Delivery))
+	default:
+		return problem.Invalid.Errorf("there is no git method %q", c.Method)
+	}
+}
+
+// remoteGit is the git provider of the voter that has a project's folder.
+type remoteGit struct {
+	self *cluster.Self
+	node string
+}
+
+func (g remoteGit) stream(ctx context.Context, call gitCall, out io.Writer) error {
+	request, err := json.Marshal(call)
+	if err != nil {
+		return err
+	}
+	if err = g.self.Stream(ctx, g.node, callGit, wrapperspb.Bytes(request), nil, out); problem.KindOf(err) == problem.Unavailable {
+		return fmt.Errorf("the folder %s is on node %s: %w", call.Repository.Path, g.node, err)
+	}
+	return err
+}
+
+func callFor[T any](ctx context.Context, g remoteGit, call gitCall) (answer T, err error) {
+	var out bytes.Buffer
+	if err = g.stream(ctx, call, &out); err == nil {
+		err = json.Unmarshal(out.Bytes(), &answer)
+	}
+	return answer, err
+}
+
+func (g remoteGit) Inspect(ctx context.Context, repository gitprovider.Repository) (gitprovider.Repository, error) {
+	return callFor[gitprovider.Repository](ctx, g, gitCall{Method: "Inspect", Repository: repository})
+}
+
+func (g remoteGit) Resolve(ctx context.Context, repository gitprovider.Repository, base string) (gitprovider.Base, error) {
+	return callFor[gitprovider.Base](ctx, g, gitCall{Method: "Resolve", Repository: repository, Name: base})
+}
+
+func (g remoteGit) CheckDelivery(ctx context.Context, repository gitprovider.Repository, kind string, base gitprovider.Base) error {
+	return g.stream(ctx, gitCall{Method: "CheckDelivery", Repository: repository, Name: kind, Base: base}, nil)
+}
+
+func (g remoteGit) Diff(ctx context.Context, repository gitprovider.Repository, change gitprovider.Change, out io.Writer) error {
+	return g.stream(ctx, gitCall{Method: "Diff", Repository: repository, Change: change}, out)
+}
+
+func (g remoteGit) Archive(ctx context.Context, repository gitprovider.Repository, change gitprovider.Change, out io.Writer) error {
+	return g.stream(ctx, gitCall{Method: "Archive", Repository: repository, Change: change}, out)
+}
+
+// Deliver checks the fence once, here. On the other node deliveries take turns, so none acts on what it saw earlier.
+func (g remoteGit) Deliver(ctx context.Context, repository gitprovider.Repository, delivery gitprovider.Delivery) (string, error) {
+	if err := delivery.Fence(ctx); err != nil {
+		return "", err
+	}
+	return callFor[string](ctx, g, gitCall{Method: "Deliver", Repository: repository, Delivery: delivery})
+}
