@@ -102,13 +102,17 @@ func (s *Server) call(ctx context.Context, token string, method protoreflect.Met
 	if err != nil {
 		return nil, err
 	}
+	// Only under a server does a proxy abort an answer that is cut short. Part of a message can decode as a whole one.
+	ctx = context.WithValue(ctx, http.ServerContextKey, inProcess)
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "/"+api.ConductorServiceName+"/"+string(method.Name()), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	r.Header.Set("Content-Type", "application/proto")
 	answer := &keptResponse{header: http.Header{}, status: http.StatusOK}
-	s.ServeAs(token, answer, r)
+	if aborts(func() { s.ServeAs(token, answer, r) }) {
+		return nil, problem.Unavailable.Errorf("the leader's answer was cut short; repeat the call with the same key")
+	}
 	if answer.status == http.StatusOK {
 		response := generatedType(method.Output()).New().Interface()
 		return response, proto.Unmarshal(answer.Bytes(), response)
@@ -121,6 +125,21 @@ func (s *Server) call(ctx context.Context, token string, method protoreflect.Met
 		return nil, problem.Unavailable.Errorf("the call ended with HTTP status %d; repeat it with the same key", answer.status)
 	}
 	return nil, connect.NewError(failure.Code, errors.New(failure.Message))
+}
+
+// inProcess stands for the server of calls that have none.
+var inProcess = new(http.Server)
+
+func aborts(handler func()) (aborted bool) {
+	defer func() {
+		cause := recover()
+		err, _ := cause.(error)
+		if aborted = errors.Is(err, http.ErrAbortHandler); cause != nil && !aborted {
+			panic(cause)
+		}
+	}()
+	handler()
+	return false
 }
 
 // keptResponse is an http.ResponseWriter in memory.

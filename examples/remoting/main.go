@@ -73,13 +73,13 @@ func run(system *actor.ActorSystem, node, project, text string) error {
 	return nil
 }
 
-// watch yields the task's events, and the Failure that ends them. After a lost connection it resumes where it was.
+// watch yields the task's events, and the Failure that ends them. After an outage it resumes where it was.
 func watch(system *actor.ActorSystem, task *actor.PID) <-chan proto.Message {
 	messages := make(chan proto.Message)
 	var last uint64
 	watcher := system.Root.Spawn(actor.PropsFromFunc(func(c actor.Context) {
 		switch message := c.Message().(type) {
-		case *actor.Started, *remote.EndpointTerminatedEvent:
+		case *actor.Started, resume:
 			c.Request(task, &reinsv1.Watch{After: last})
 		case *reinsv1.Event:
 			if message.Sequence > last { // the watch before may have sent it too
@@ -87,15 +87,25 @@ func watch(system *actor.ActorSystem, task *actor.PID) <-chan proto.Message {
 				messages <- message
 			}
 		case *reinsv1.Failure:
-			messages <- message
+			if message.Code == "unavailable" {
+				resumeSoon(system, c.Self())
+			} else {
+				messages <- message
+			}
 		}
 	}))
 	system.EventStream.Subscribe(func(event any) {
-		if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
-			time.AfterFunc(time.Second, func() { system.Root.Send(watcher, lost) })
+		if _, lost := event.(*remote.EndpointTerminatedEvent); lost {
+			resumeSoon(system, watcher)
 		}
 	})
 	return messages
+}
+
+type resume struct{}
+
+func resumeSoon(system *actor.ActorSystem, watcher *actor.PID) {
+	time.AfterFunc(time.Second, func() { system.Root.Send(watcher, resume{}) })
 }
 
 var stdin = bufio.NewScanner(os.Stdin)
