@@ -1,19 +1,34 @@
 #!/usr/bin/env bash
 # Starts each engine on loopback with a fresh data folder, times it, and stops it. Prints one JSON line per figure.
-# Usage: bench/run.sh [reins|restate|dbos|temporal|restate3|restate3-kill]...   CLIENTS and FOR change the load.
+# Usage: bench/run.sh [ENGINE]...   The engines are the cases below. CLIENTS and FOR change the load.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d) && chmod 755 "$work"
 pids=()
 stop() { ((${#pids[@]} == 0)) || { kill "${pids[@]}" 2>/dev/null || true; wait "${pids[@]}" 2>/dev/null || true; }; pids=(); }
 trap 'stop; rm -rf "$work"' EXIT
-(($#)) || set -- reins restate dbos
+(($#)) || set -- reins restate dbos reins3 restate3 reins3-kill reins3-pause restate3-kill
 CGO_ENABLED=0 go -C "$root" build -o "$work/bench-reins" ./bench/reins
 go -C "$root/bench/peers" build -o "$work/peers" .
 
 until_ok() { for _ in $(seq 120); do "$@" >/dev/null 2>&1 && return; sleep 0.5; done; echo "no answer: $*" >&2; exit 1; }
 each_load() { for n in ${CLIENTS:-1 64 256}; do "$@" -clients "$n" -for "${FOR:-10s}"; done; }
 measure() { each_load "$work/peers" -engine "$1" -addr "$2" -label "${3:-}"; }
+
+cli() { REINS_ADDR='' REINS_TOKEN='' REINS_DATA=$work/reins0 "$root/bin/reins" "$@" | tr -d '\n'; }
+term() { cli cluster status --json | grep -oP '"term": ?"\K\d+'; }
+done_tasks() { cli status --json | grep -oP '"DONE": ?\K\d+' || echo 0; }
+drive() { "$work/bench-reins" drive -data "$work/reins0" -label "$1" -voters "$2" "${@:3}"; }
+
+reins_node() {
+  local join=
+  (($1 == 0)) || join=$(cli cluster invite 2>/dev/null)
+  "$work/bench-reins" serve -data "$work/reins$1" -cluster="${2:-true}" -join "$join" 2>"$work/reins$1.log" &
+  pids+=($!)
+  until_ok env REINS_ADDR= REINS_DATA="$work/reins$1" "$root/bin/reins" health
+}
+
+reins_nodes() { for i in $(seq 0 $(($1 - 1))); do reins_node "$i" $(($1 > 1)); done; }
 
 restate_nodes() {
   "$root/scripts/install-restate.sh" >&2
@@ -49,11 +64,33 @@ for engine in "$@"; do
   case $engine in
     reins)
       "$work/bench-reins" idle -data "$work/reins-empty" -bin "$root/bin/reins"
-      "$work/bench-reins" serve -data "$work/reins" 2>"$work/reins.log" &
-      pids+=($!)
-      each_load "$work/bench-reins" drive -data "$work/reins"
+      reins_nodes 1
+      each_load drive reins 1
       stop
-      "$work/bench-reins" idle -data "$work/reins" -bin "$root/bin/reins" ;;
+      "$work/bench-reins" idle -data "$work/reins0" -bin "$root/bin/reins" ;;
+    reins3) reins_nodes 3; each_load drive reins3 3 ;;
+    reins3-kill | reins3-pause) # the first node leads, so max_ms is the failover time
+      reins_nodes 3
+      (sleep 8 && kill -s "$([[ $engine == *kill ]] && echo KILL || echo STOP)" "${pids[0]}") &
+      drive "$engine" 3 -clients 4 -for 20s
+      kill -9 "${pids[0]}" 2>/dev/null || true ;;
+    reins3-steady) # ten minutes of full load, and the elections in that time
+      reins_nodes 3
+      before=$(term)
+      drive reins3-steady 3 -clients 256 -for "${FOR:-10m}"
+      echo "{\"engine\":\"reins3-steady\",\"elections\":$(($(term) - before))}" ;;
+    reins3-join) # a fourth voter catches up while clients write; their max_ms would show a stall
+      reins_nodes 3
+      until (($(done_tasks) >= 100000)); do drive fill 3 -clients 256 -for 10s >/dev/null; done
+      tasks=$(done_tasks)
+      drive reins3-join 3 -clients 4 -for 40s &
+      writers=$!
+      sleep 4
+      began=$SECONDS
+      reins_node 3
+      until cli cluster status --json | grep -Eq '("state": ?"alive".*){4}'; do kill -0 "$writers" && sleep 0.5; done
+      echo "{\"engine\":\"reins3-join\",\"tasks\":$tasks,\"catch_up_s\":$((SECONDS - began))}"
+      wait "$writers" ;;
     temporal)
       temporal server start-dev --headless --ip 127.0.0.1 --port 17233 --db-filename "$work/temporal.db" \
         --sqlite-pragma journal_mode=WAL --log-level never >/dev/null 2>&1 &

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -19,8 +21,8 @@ const (
 	drainTimeout = 3 * time.Second
 )
 
-func drive(data string, clients int, window time.Duration) error {
-	api, err := connectTo(data)
+func drive(data, label string, voters, clients int, window time.Duration) error {
+	api, err := connectToCluster(data, voters)
 	if err != nil {
 		return err
 	}
@@ -28,7 +30,7 @@ func drive(data string, clients int, window time.Duration) error {
 	if _, err := api.AddProject(context.Background(), connect.NewRequest(source)); err != nil {
 		return err
 	}
-	if err := load.Measure("reins", lifecycle(api), clients, window); err != nil {
+	if err := load.Measure(label, lifecycle(api), clients, window); err != nil {
 		return err
 	}
 	return until(drainTimeout, func() error {
@@ -38,6 +40,33 @@ func drive(data string, clients int, window time.Duration) error {
 		}
 		return err
 	})
+}
+
+// connectToCluster waits for a number of voters, and returns a client of them all, in the order in which they joined.
+func connectToCluster(data string, voters int) (*client.Client, error) {
+	first, err := connectTo(data)
+	if err != nil {
+		return nil, err
+	}
+	var addresses []string
+	err = until(time.Minute, func() error {
+		cluster, err := first.GetCluster(context.Background(), connect.NewRequest(&reinsv1.GetClusterRequest{}))
+		if err != nil {
+			return err
+		}
+		addresses = nil
+		for _, node := range cluster.Msg.Nodes {
+			if node.State == reinsv1.NodeAlive && node.Slots > 0 {
+				addresses = append(addresses, node.Address)
+			}
+		}
+		if len(addresses) != voters {
+			return fmt.Errorf("%d voters are alive, not %d", len(addresses), voters)
+		}
+		return nil
+	})
+	token, tokenErr := local.ReadToken(data)
+	return client.New(strings.Join(addresses, ","), token), errors.Join(err, tokenErr)
 }
 
 // lifecycle makes two round trips, as the peers do. The client gives each command an idempotency key.

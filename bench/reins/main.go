@@ -1,7 +1,7 @@
 // Command reins is Reins' side of the benchmark. docs/performance.md gives the method.
 //
 //	reins serve -data DIR            a node whose Harness and git provider do no work
-//	reins drive -data DIR            times lifecycles on that node
+//	reins drive -data DIR            times lifecycles on that node's cluster
 //	reins idle -data DIR -bin REINS  times the start of the real binary, and weighs it at rest
 package main
 
@@ -29,15 +29,19 @@ func main() {
 	profile := flags.String("cpuprofile", "", "serve: write a CPU profile to this file")
 	clients := flags.Int("clients", 64, "drive: concurrent clients")
 	window := flags.Duration("for", 10*time.Second, "drive: measured time, after a warm-up")
+	join := flags.String("join", "", "serve: an invitation")
+	clustered := flags.Bool("cluster", false, "serve: open a port for peers")
+	label := flags.String("label", "reins", "drive: the engine's name in the output")
+	voters := flags.Int("voters", 1, "drive: wait for this many voters")
 	binary := flags.String("bin", "", "idle: the reins binary")
 	_ = flags.Parse(os.Args[2:]) // it exits on an error
 
 	err := errors.New("the first argument must be serve, drive or idle")
 	switch os.Args[1] {
 	case "serve":
-		err = serve(*data, *profile)
+		err = serve(*data, *profile, *join, *clustered)
 	case "drive":
-		err = drive(*data, *clients, *window)
+		err = drive(*data, *label, *voters, *clients, *window)
 	case "idle":
 		err = idle(*data, *binary)
 	}
@@ -46,7 +50,7 @@ func main() {
 	}
 }
 
-func serve(data, profile string) error {
+func serve(data, profile, join string, clustered bool) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	if profile != "" {
@@ -61,7 +65,9 @@ func serve(data, profile string) error {
 		defer pprof.StopCPUProfile()
 	}
 	slots := 1024 // the peers have no such limit
-	return node.Serve(ctx, node.Options{
-		DataDir: data, Listen: "127.0.0.1:0", Slots: &slots, Log: os.Stderr, Harness: nowork.Harness{}, Git: nowork.Git{},
-	})
+	options := node.Options{DataDir: data, Listen: "127.0.0.1:0", Join: join, Slots: &slots, Log: os.Stderr, Harness: nowork.Harness{}, Git: nowork.Git{}}
+	if clustered {
+		options.ClusterListen = "127.0.0.1:0"
+	}
+	return node.Serve(ctx, options)
 }
