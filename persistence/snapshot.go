@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/hashicorp/raft"
@@ -27,8 +28,9 @@ const snapshotBufferBytes = 1 << 20
 
 // snapshot is one read transaction. Badger's Backup and Stream use several, so they show no single moment.
 type snapshot struct {
-	table *table
-	txn   *badger.Txn
+	table   *table
+	txn     *badger.Txn
+	release sync.Once
 }
 
 // BytesSinceSnapshot returns the size of the log that a snapshot would replace.
@@ -60,6 +62,7 @@ func (s *State) Digest() (index uint64, sum string, err error) {
 }
 
 func (p *snapshot) Persist(sink raft.SnapshotSink) error {
+	defer p.Release()                 // raft.RecoverCluster never does
 	must(p.table.db.VerifyChecksum()) // a scan would skip a damaged block, and the loss would spread to other voters
 	if err := p.writeTo(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
@@ -88,8 +91,10 @@ func (p *snapshot) writeTo(w io.Writer) error {
 }
 
 func (p *snapshot) Release() {
-	p.txn.Discard()
-	p.table.pins.Done()
+	p.release.Do(func() {
+		p.txn.Discard()
+		p.table.pins.Done()
+	})
 }
 
 // Restore replaces the state with a snapshot's. After an error or a crash, the state is wholly old or wholly new.
