@@ -150,7 +150,7 @@ func (a *taskActor) finishRun(ctx actor.Context, result *reinsv1.Result, princip
 	fault.Point("run.ended")
 	a.commitResult(principal, result, (*lifecycle.Step).Finish)
 	fault.Point("run.finished")
-	ctx.Send(executorOn(a.run.node), &reinsv1.ReleaseRun{RunId: result.RunId})
+	ctx.Request(executorOn(a.run.node), &reinsv1.ReleaseRun{RunId: result.RunId})
 }
 
 // loseRun ends a run whose node has gone silent. That node keeps its folder, and may bring the evidence later.
@@ -187,7 +187,7 @@ func (a *taskActor) tidy(ctx actor.Context, found strayRun) {
 	} else if run.Lost {
 		a.commitResult(lifecycle.System, checked(found.result), (*lifecycle.Step).KeepLateEvidence)
 	}
-	ctx.Send(executor, &reinsv1.ReleaseRun{RunId: found.runID})
+	ctx.Request(executor, &reinsv1.ReleaseRun{RunId: found.runID})
 }
 
 // checked replaces a result that could never be committed.
