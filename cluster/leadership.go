@@ -150,8 +150,8 @@ type barrier struct {
 // barrier returns a term in which this node led after the call began, with every earlier commit applied.
 // Raft's VerifyLeader would not do: it can count a heartbeat that was sent before the call.
 func (v *Voter) barrier(ctx context.Context) (uint64, error) {
-	if term := v.raft.CurrentTerm(); v.barriers.caughtUp.Load() == term && v.leads() && v.Alone() {
-		return term, nil // nobody else can commit
+	if term := v.raft.CurrentTerm(); v.barriers.caughtUp.Load() == term && v.leads() && len(v.raft.GetConfiguration().Configuration().Servers) == 1 {
+		return term, nil // nobody else can commit, or apply an entry first
 	}
 	b := &v.barriers
 	b.mu.Lock()
@@ -226,11 +226,12 @@ func (v *Voter) Sync(ctx context.Context) error {
 }
 
 func (v *Voter) serveReadIndex(ctx context.Context, _ Peer, _ *reinsv1.ProbeRequest) (*reinsv1.ProbeResponse, error) {
-	// Taken first if it can be, since the barrier's own append then tells the follower that this much is committed.
-	term, applied := v.barriers.caughtUp.Load(), v.state.Head().AppliedIndex
+	// What the leader has applied would not do: another follower may have applied more, and shown it already.
+	term, committed := v.barriers.caughtUp.Load(), v.raft.CommitIndex()
 	now, err := v.barrier(ctx)
-	if now != term {
-		applied = v.state.Head().AppliedIndex
+	applied := v.state.Head().AppliedIndex
+	if now == term { // the barrier's own append tells the follower that this much is committed
+		applied = min(applied, committed)
 	}
 	return &reinsv1.ProbeResponse{AppliedIndex: applied}, err
 }
