@@ -152,12 +152,14 @@ func (s *Self) mayUse(peer Peer, protocol string) bool {
 	}
 }
 
-// Removed reports whether this node knows another to have been removed.
+// Removed reports whether this node knows another to have been removed. A voter is not while it still has its
+// vote: after a crash in its removal, the others may need that vote to finish it.
 func (s *Self) Removed(id string) bool {
-	if v := s.voter.Load(); v != nil && v.state.Member(id).GetRemoved() {
-		return true
+	v := s.voter.Load()
+	if v == nil {
+		return s.directory.member(id).Removed
 	}
-	return s.directory.member(id).Removed
+	return (v.state.Member(id).GetRemoved() || s.directory.member(id).Removed) && !slices.Contains(v.votes(), id)
 }
 
 // dial reaches a node by its ID, wherever it is now.
