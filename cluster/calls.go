@@ -154,7 +154,9 @@ func (s *Self) serveCall(w http.ResponseWriter, r *http.Request) {
 	from := PeerOf(conn)
 	if strings.HasPrefix(r.URL.Path, apiPrefix) {
 		found, _ := s.handlers.Load(apiPrefix)
-		if err := s.allow(from, Voters); err != nil {
+		if err := s.allow(from, Voters); errors.Is(err, ErrRemoved) {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable) // its caller may try another voter
+		} else if err != nil {
 			http.Error(w, err.Error(), http.StatusForbidden)
 		} else if serve, ok := found.(func(string, http.ResponseWriter, *http.Request)); ok {
 			serve(from.ID, w, r.WithContext(ctx))

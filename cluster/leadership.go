@@ -211,7 +211,9 @@ func (v *Voter) Sync(ctx context.Context) error {
 	defer cancel()
 	return v.self.AskLeader(ctx, func(ctx context.Context, leader string) error {
 		var target reinsv1.ProbeResponse
-		if err := v.self.call(ctx, leader, callReadIndex, &reinsv1.ProbeRequest{}, &target); err != nil {
+		if err := v.self.call(ctx, leader, callReadIndex, &reinsv1.ProbeRequest{}, &target); problem.KindOf(err) == problem.Unauthenticated {
+			return problem.Unavailable.Errorf("%w", err) // the caller's token is not at fault
+		} else if err != nil {
 			return err
 		}
 		for changed := v.state.Changed(); v.state.Head().AppliedIndex < target.AppliedIndex; changed = v.state.Changed() {

@@ -36,8 +36,12 @@ func listen(ctx context.Context, address, flag string) (net.Listener, error) {
 // serve answers requests until the node is to stop.
 func (n *node) serve(handler http.Handler) error {
 	ctx, listener := n.ctx, n.listener
+	// Whatever stops the node, its callers are told to try again, so that they move to another.
+	requests, endRequests := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer endRequests(errStopping)
+	context.AfterFunc(ctx, func() { endRequests(errStopping) })
 	server := &http.Server{
-		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: handler, BaseContext: func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		Protocols: &http.Protocols{}, ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
 	}
