@@ -56,7 +56,7 @@ func (c *Conductor) DrainNode(ctx context.Context, caller *reinsv1.Token, reques
 	return &reinsv1.DrainNodeResponse{}, c.config.Cluster.Drain(request.NodeId, !request.Undo)
 }
 
-// RemoveNode takes a node out of the cluster, unless that would interrupt agents that are running.
+// RemoveNode takes a node out of the cluster, unless it is alive and has live runs, or a folder that tasks need.
 func (c *Conductor) RemoveNode(ctx context.Context, caller *reinsv1.Token, request *reinsv1.RemoveNodeRequest) (*reinsv1.RemoveNodeResponse, error) {
 	if err := c.admitFresh(ctx, caller, governance.Administer, "", request); err != nil {
 		return nil, err
@@ -65,10 +65,42 @@ func (c *Conductor) RemoveNode(ctx context.Context, caller *reinsv1.Token, reque
 	if err != nil {
 		return nil, err
 	}
-	if runs := leader.SlotsInUse()[request.NodeId]; runs > 0 && slices.Contains(c.config.Cluster.Heard(), request.NodeId) {
-		return nil, problem.Conflict.Errorf("node %s has %d live runs: let them finish first with `reins cluster drain %[1]s`", request.NodeId, runs)
+	if slices.Contains(c.config.Cluster.Heard(), request.NodeId) {
+		if runs := leader.SlotsInUse()[request.NodeId]; runs > 0 {
+			return nil, problem.Conflict.Errorf("node %s has %d live runs: let them finish first with `reins cluster drain %[1]s`", request.NodeId, runs)
+		}
+		if err := c.checkFoldersUnused(request.NodeId); err != nil {
+			return nil, err
+		}
 	}
 	return &reinsv1.RemoveNodeResponse{}, c.config.Cluster.Remove(ctx, request.NodeId)
+}
+
+// checkFoldersUnused refuses if an unfinished task belongs to a project that is a folder on this node.
+func (c *Conductor) checkFoldersUnused(node string) error {
+	if !slices.ContainsFunc(c.config.State.Projects(), func(project *reinsv1.Project) bool { return project.Node == node }) {
+		return nil
+	}
+	for number := range reinsv1.Task_State_name {
+		state := reinsv1.Task_State(number)
+		if state.Ended() {
+			continue
+		}
+		ids, err := c.config.State.TasksIn(state)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			task, err := c.config.State.Task(id)
+			if err != nil {
+				return err
+			}
+			if task.HomeNode == node {
+				return problem.Conflict.Errorf("project %s is a folder on node %s, so its task %s could not go on without it: finish or cancel that project's tasks first", task.Project, node, id)
+			}
+		}
+	}
+	return nil
 }
 
 // RenewLeases returns those of a node's runs that may go on.
