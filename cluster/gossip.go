@@ -17,15 +17,20 @@ import (
 // heal a long partition by itself.
 const rejoinInterval = time.Second
 
-// startGossip spreads this node's address and capacity, and learns which others seem alive. That is only ever a
-// hint: it places runs and finds addresses, and never changes who belongs or who owns a run.
-func (s *Self) startGossip() error {
+// gossipMeta returns what this node says of itself.
+func (s *Self) gossipMeta() ([]byte, error) {
 	presence := proto.CloneOf(s.settings.Presence)
 	presence.ClusterAddress = s.advertised
 	meta, err := proto.Marshal(presence)
 	if err != nil || len(meta) > memberlist.MetaMaxSize { // memberlist would panic
-		return problem.Invalid.Errorf("the node's address and labels take more than %d bytes: use fewer or shorter labels", memberlist.MetaMaxSize)
+		return nil, problem.Invalid.Errorf("the node's address and labels take more than %d bytes: use fewer or shorter labels", memberlist.MetaMaxSize)
 	}
+	return meta, nil
+}
+
+// startGossip spreads this node's address and capacity, and learns which others seem alive. That is only ever a
+// hint: it places runs and finds addresses, and never changes who belongs or who owns a run.
+func (s *Self) startGossip(meta []byte) error {
 	config, delegate := memberlist.DefaultLANConfig(), gossipDelegate{s.directory, meta}
 	config.Name, config.RequireNodeNames = s.ID, true
 	config.Transport, config.Delegate, config.Events = newGossipTransport(s), delegate, delegate

@@ -36,6 +36,9 @@ func (s *Self) member() *reinsv1.Member {
 // Heartbeat tells the leader where this node is, asks for the leases of runs, and renews the node's certificate if
 // that is due. It returns ErrRemoved if the node is no longer a member.
 func (s *Self) Heartbeat(ctx context.Context, runIDs []string) (*reinsv1.HeartbeatResponse, error) {
+	if s.disowned.Load() {
+		return nil, ErrRemoved
+	}
 	request := &reinsv1.HeartbeatRequest{ClusterAddress: s.advertised, Address: s.settings.Address, RunIds: runIDs}
 	if credentials := s.credentials.Load(); credentials.renewalDue() {
 		if request.RenewCertificate = credentials.rootKey == nil; !request.RenewCertificate {
@@ -145,7 +148,10 @@ func (v *Voter) changeMember(id string, edit func(*reinsv1.Member)) error {
 		}
 		member.Version++
 		if err := v.Commit(&reinsv1.Entry{Member: member}); !errors.Is(err, persistence.ErrStaleVersion) {
-			return errors.Join(err, v.self.directory.learn(v.state.Members()))
+			if err := v.self.directory.learn(v.state.Members()); err != nil { // the commit stands, and each heartbeat tries again
+				v.self.settings.Log.Warn("the cluster's members could not be stored", "error", err)
+			}
+			return err
 		}
 	}
 }

@@ -87,6 +87,10 @@ func (v *Voter) repair(ctx context.Context) error {
 
 func (v *Voter) repairFrom(ctx context.Context, node string) error {
 	if _, err := v.probe(ctx, node, false); err != nil {
+		// The voters that a recovery left out can elect a leader among themselves, who would never tell them.
+		if problem.KindOf(err) == problem.Unauthenticated {
+			v.self.disowned.Store(true)
+		}
 		return err
 	}
 	listing, cancel := context.WithTimeout(ctx, listTimeout)
@@ -113,6 +117,7 @@ func (v *Voter) serveRepair(ctx context.Context, _ Peer, _ *emptypb.Empty) (*emp
 	if err := v.Sync(ctx); err != nil {
 		return nil, err
 	}
+	v.journal.forget() // the answer may be what lets the only other copy go
 	return &emptypb.Empty{}, v.repair(ctx)
 }
 
@@ -151,7 +156,12 @@ func (v *Voter) scrub() {
 	if err != nil {
 		v.self.settings.Log.Error("a blob is damaged", "error", err)
 	}
-	v.journal.repairing.Lock()
-	defer v.journal.repairing.Unlock()
-	clear(v.journal.seen) // the next repair lists everything, and so finds files that were deleted
+	v.journal.forget()
+}
+
+// forget has the next repair list everything, and so find files that were deleted.
+func (j *journal) forget() {
+	j.repairing.Lock()
+	defer j.repairing.Unlock()
+	clear(j.seen)
 }

@@ -55,6 +55,8 @@ type Self struct {
 	// voter is set while this node's Raft runs.
 	voter     atomic.Pointer[Voter]
 	following following
+	// disowned is set once a voter has said that this node was removed.
+	disowned atomic.Bool
 
 	ctx        context.Context
 	cancel     context.CancelFunc
@@ -90,6 +92,10 @@ func (s *Self) start(ctx context.Context) (err error) {
 	if err := s.listen(ctx); err != nil {
 		return err
 	}
+	meta, err := s.gossipMeta() // before joining, so that a refusal leaves no member behind
+	if err != nil {
+		return err
+	}
 	if s.settings.Join != "" {
 		if err := s.join(ctx); err != nil {
 			return err
@@ -102,7 +108,7 @@ func (s *Self) start(ctx context.Context) (err error) {
 		return nil
 	}
 	s.background.Go(s.servePeers)
-	return s.startGossip()
+	return s.startGossip(meta)
 }
 
 // resume loads the credentials of a member, and founds a cluster if the node is none.
