@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/contracts/reinsv1/reinsv1connect"
@@ -99,16 +100,18 @@ func TestTheEventStreamResumesAcrossKillWithNoGapOrRepeat(t *testing.T) {
 		require.NoError(t, err)
 		streamed = append(streamed, event)
 		require.EqualValues(t, len(streamed), event.Sequence)
-		if event.Type == "agent.run.started" {
+		if event.Type == "task.done" {
+			break
+		}
+		switch event.Type {
+		case "agent.run.started":
 			s.node.Kill()
 			close(gate)
 			s.node.Start()
-		} else if event.Type == "approval.requested" {
+		case "approval.requested":
 			s.node.Kill()
 			s.node.Start()
 			s.Reaches(done, "approve", id) // these events come while the stream is away
-		} else if event.Type == "task.done" {
-			break
 		}
 	}
 	require.EqualExportedValues(t, s.Timeline(id), streamed)
@@ -118,6 +121,20 @@ func TestTheEventStreamResumesAcrossKillWithNoGapOrRepeat(t *testing.T) {
 		require.EqualExportedValues(t, streamed[3], event)
 		break
 	}
+}
+
+func TestTheOutboxCatchesUpAfterKill(t *testing.T) {
+	t.Parallel()
+	s := start(t, toBranch, does(fix))
+	id := s.Reaches(done, "approve", s.review().Id).Id
+	s.node.Kill()
+	s.node.Start()
+
+	last := s.Timeline(id).Of("task.done")[0].Sequence
+	reinstest.Await(t, "the outbox's cursor to reach the last event", func() bool {
+		return gjson.Get(s.Must("status", "--json"), "outbox.0.sequence").Uint() == last
+	})
+	require.Contains(t, s.node.Log(), "approval.decided", "the log is one of the outbox's consumers")
 }
 
 func TestAProjectAddedByURLRunsFromWhatIsPushed(t *testing.T) {

@@ -154,6 +154,26 @@ func TestCancelStopsTheAgentKeepsItsWorkAndFreesTheSlot(t *testing.T) {
 	require.Equal(t, []string{"canceled", "succeeded"}, outcomes(s.Reaches(waitingHuman, "task", "retry", id)))
 }
 
+func TestTheLateResultOfACanceledRunIsOnlyEvidence(t *testing.T) {
+	t.Parallel()
+	s := start(t, "", does(fix))
+	s.node.Arm("run.ended", reinstest.Hang) // a good result is sealed, and not yet committed
+	id := s.submit()
+	s.node.AwaitFault("run.ended")
+	s.node.Kill()
+	s.node.Arm("run.progress", reinstest.Hang) // the run's actor now holds that result back
+	s.node.Start()
+	s.node.AwaitFault("run.progress")
+	s.Reaches(canceled, "task", "cancel", id, "--detach")
+	s.node.Kill()
+	s.node.Start()
+
+	task := s.Reaches(canceled, "task", "wait", id)
+	require.Equal(t, []string{"canceled"}, outcomes(task))
+	s.requireEvidence(task.LastRun(), "right")
+	require.Empty(t, s.Timeline(id).Of("approval.requested"))
+}
+
 func TestAKeyGivesOneTaskAlsoAcrossARestart(t *testing.T) {
 	t.Parallel()
 	s := start(t, "", does(fix))

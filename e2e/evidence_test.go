@@ -1,11 +1,15 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/encoding/protojson"
 
+	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/digest"
 	"github.com/reins-dev/reins/internal/reinstest"
@@ -51,4 +55,29 @@ func TestExportedEvidenceIsSealedAndValidAgainstTheSchemas(t *testing.T) {
 		}
 	}
 	require.Equal(t, []string{"check", "prepare", "agent", "capture", "validate", "seal"}, phases)
+}
+
+func TestTheHarnessDeniesAnAlteredOrExpiredPackageBeforeAnyWorkspace(t *testing.T) {
+	t.Parallel()
+	s := start(t, "", does(fix))
+	exported := s.Evidence(s.review().Id)["context-package.json"]
+	for rule, spoil := range map[string]func(*reinsv1.ContextPackage){
+		"digest": func(pkg *reinsv1.ContextPackage) { pkg.Text = "Do something else" },
+		"identity": func(pkg *reinsv1.ContextPackage) {
+			pkg.ExecutionIdentity.ExpiresAt = pkg.ExecutionIdentity.IssuedAt
+			pkg.Digest, _ = contracts.ContextDigest(pkg)
+		},
+	} {
+		pkg, out := &reinsv1.ContextPackage{}, filepath.Join(t.TempDir(), "run")
+		reinstest.Decode(t, "context-package", exported, pkg)
+		spoil(pkg)
+		s.write("package.json", protojson.Format(pkg))
+
+		result := s.Begin("harness", "run", "--json", "--mirror", ".git", "--out", out, "package.json").Exits(1).Stdout
+		require.Equal(t, rule, gjson.Get(result, `denials.#(decision=="deny").rule`).Str, result)
+		activity := readAll(t, out)["evidence/events.jsonl"]
+		require.Contains(t, activity, `"policy.decided"`)
+		require.NotContains(t, activity, `"prepare"`)
+	}
+	require.Len(t, s.prompts(), 1)
 }

@@ -55,6 +55,7 @@ func TestInitWritesSettingsThatPassANewDependencyAndFailBrokenCode(t *testing.T)
 		"npm": {
 			files: nodeProject("", gittest.Files{
 				"package-lock.json": `{"name": "tiny", "lockfileVersion": 3, "packages": {"": {"name": "tiny"}}}`,
+				".gitignore":        "node_modules/\n",
 				".npmrc":            "proxy=http://127.0.0.1:9\nhttps-proxy=http://127.0.0.1:9\n", // no sandbox has it
 			}),
 			adds: "npm install is-odd@3.0.1" + useIsOdd, changes: "answer.js package-lock.json package.json",
@@ -70,7 +71,7 @@ func TestInitWritesSettingsThatPassANewDependencyAndFailBrokenCode(t *testing.T)
 		},
 		"Python": {
 			files: gittest.Files{
-				"requirements.txt": "", "tiny.py": "ANSWER = 42\n",
+				".gitignore": ".venv/\n", "requirements.txt": "", "tiny.py": "ANSWER = 42\n",
 				"test_tiny.py": "import unittest, tiny\nclass T(unittest.TestCase):\n  def test(self): self.assertEqual(tiny.ANSWER, 42)\n",
 			},
 			adds:    "echo six==1.16.0 > requirements.txt && .venv/bin/pip install -r requirements.txt && echo 'import six' >> tiny.py",
@@ -78,7 +79,10 @@ func TestInitWritesSettingsThatPassANewDependencyAndFailBrokenCode(t *testing.T)
 			breaks:  "echo 'ANSWER = 41' > tiny.py", says: "41 != 42",
 		},
 		"Rust": {
-			files:   gittest.Files{"Cargo.toml": "[package]\nname = 'tiny'\nversion = '0.1.0'\nedition = '2021'\n", "src/lib.rs": "\n"},
+			files: gittest.Files{
+				".gitignore": "target/\n", "src/lib.rs": "\n",
+				"Cargo.toml": "[package]\nname = 'tiny'\nversion = '0.1.0'\nedition = '2021'\n",
+			},
 			adds:    "cargo add itoa@1 && echo 'pub use itoa::Buffer;' > src/lib.rs && cargo build",
 			changes: "Cargo.lock Cargo.toml src/lib.rs",
 			breaks:  "echo 'pub const ANSWER: u8 = MISSING;' > src/lib.rs", says: "cannot find value `MISSING`",

@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/sjson"
 
 	"github.com/reins-dev/reins/internal/gittest"
 	"github.com/reins-dev/reins/internal/reinstest"
+	"github.com/reins-dev/reins/persistence"
 )
 
 // onlyPrograms returns a folder to be the whole PATH, with links to these programs.
@@ -130,6 +132,24 @@ func TestAPortOrDataFolderInUseGetsItsCureAndHarmsNothing(t *testing.T) {
 	require.Regexp(t, "port.* in use.*--listen", s.Refused(2, "serve", "--data", t.TempDir(), "--listen", s.address()))
 	require.Regexp(t, "in use.*(reins stop|--data)", s.Refused(2, "serve", "--listen", "127.0.0.1:0"))
 	s.review()
+}
+
+func TestADataFolderOfALaterFormatIsRefusedAndLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	id := s.submit("--hold")
+	s.node.Stop()
+	path := filepath.Join(s.node.Data, "format.json")
+	format, err := os.ReadFile(path)
+	require.NoError(t, err)
+	later, err := sjson.SetBytes(format, "format_version", persistence.FormatVersion+1)
+	require.NoError(t, err)
+
+	require.NoError(t, os.WriteFile(path, later, 0o600))
+	require.Contains(t, s.Refused(2, "serve", "--listen", "127.0.0.1:0"), "use the release that wrote it")
+	require.NoError(t, os.WriteFile(path, format, 0o600))
+	s.node.Start()
+	s.Reaches(pending, "task", "show", id)
 }
 
 func TestAnUnknownTaskGetsItsCure(t *testing.T) {

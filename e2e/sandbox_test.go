@@ -31,13 +31,15 @@ func readAll(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-// requireNotStored searches the node's log and every file in its data folder, which must not be changing.
+// requireNotStored searches the node's log and every file in its data folder.
 func (s *scene) requireNotStored(secret string) {
 	s.t.Helper()
 	require.NotContains(s.t, s.node.Log(), secret)
-	grep := s.Exec("grep", "--recursive", "--files-with-matches", "--fixed-strings", "--no-messages", "-e", secret, s.node.Data).Wait()
-	require.Empty(s.t, grep.Stdout, "these files hold the secret")
-	require.NotZero(s.t, grep.Status)
+	holders := func(text string) string { // grep skips the holes of a live store's huge sparse files
+		return s.Exec("grep", "--recursive", "--files-with-matches", "--fixed-strings", "-e", text, s.node.Data).Wait().Stdout
+	}
+	require.Empty(s.t, holders(secret))
+	require.Equal(s.t, filepath.Join(s.node.Data, "token")+"\n", holders(s.node.Token()), "the search finds what is there")
 }
 
 func TestTheRealKeyIsNeitherStoredNorInTheAgentsSight(t *testing.T) {
