@@ -63,10 +63,7 @@ func (r *run) environment() []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
-		env = append(env, name+"="+urlInside(proxyPort))
-	}
-	return append(env, "NO_PROXY="+loopbackNames, "no_proxy="+loopbackNames)
+	return append(env, toolchain.ProxyEnv(urlInside(proxyPort), loopbackNames)...)
 }
 
 func pairs(variables map[string]string) []string {

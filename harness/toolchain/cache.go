@@ -4,14 +4,13 @@ import "path"
 
 // caches maps each tool's variable to its folder.
 var caches = [][2]string{
-	{"XDG_CACHE_HOME", "xdg"},
+	{"XDG_CACHE_HOME", "xdg"}, // also Yarn 1, whose own variable would move a cache that a later Yarn keeps in the project
 	{"GOMODCACHE", "go/pkg/mod"},
 	{"GOPATH", "go"}, // the checksum database's state is kept beside the modules
 	{"GOCACHE", "go-build"},
 	{"npm_config_cache", "npm"},
 	{"PNPM_HOME", "pnpm"},
 	{"pnpm_config_store_dir", "pnpm/store"},
-	{"YARN_CACHE_FOLDER", "yarn"},
 	{"YARN_GLOBAL_FOLDER", "yarn-berry"},
 	{"COREPACK_HOME", "corepack"},
 	{"PIP_CACHE_DIR", "pip"},

@@ -43,6 +43,7 @@ func Discover(environ []string) Host {
 	settings := registries.Read(user)
 	f := finder{user: user, mounts: newMounts(user), env: settings.Env, files: settings.Files}
 	f.findPrograms()
+	f.env["npm_config_update_notifier"] = "false" // its notice would take the place of the error at the end of a log
 	f.files[pnpmFile] = []byte(pnpmSettings)
 	for _, path := range systemTrust {
 		f.mounts.add(path)
