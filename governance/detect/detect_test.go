@@ -148,6 +148,16 @@ func TestOnlyFoldersThatTheRepositoryDoesNotIgnoreAreMadeToIgnoreThemselves(t *t
 	require.NotContains(t, plan.Setup, "target")
 }
 
+func TestWhatToolsWriteIntoTheProjectIsKeptOutOfAChange(t *testing.T) {
+	result, plan := propose(t, repository(t, files{
+		"pyproject.toml": "", "uv.lock": "pytest", "test_a.py": "def test(): pass", "package.json": "{}", "yarn.lock": "#\n__metadata:",
+	}))
+	require.Contains(t, plan.Setup, "echo '*' > .venv/.gitignore")
+	require.Contains(t, strings.Join(result.Notes, ""), "Add /.venv/ to .gitignore")
+	require.Equal(t, "-o cache_dir=/tmp/pytest", plan.Env["PYTEST_ADDOPTS"])
+	require.NotContains(t, string(result.YAML), "node_modules")
+}
+
 func TestWhatIsNotCommittedIsNotReliedOn(t *testing.T) {
 	dir := write(t, repository(t, files{"package.json": "{}"}), files{"package-lock.json": "{}", "go.mod": ""})
 	result, plan := propose(t, dir)

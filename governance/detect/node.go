@@ -12,7 +12,11 @@ import (
 	"github.com/reins-dev/reins/internal/registries"
 )
 
-const npmRegistry = "registry.npmjs.org"
+const (
+	npmRegistry = "registry.npmjs.org"
+	// laterYarnLock is in the lockfiles of Yarn 2 and later.
+	laterYarnLock = "\n__metadata:"
+)
 
 var (
 	packageManager  = regexp.MustCompile(`^(npm|pnpm|yarn)@(\d+\.\d+\.\d+(?:-[\w.]+)?)`)
@@ -56,7 +60,10 @@ func proposeNode(p *project) error {
 	manager := p.nodeManager(manifest)
 	p.traits = append(p.traits, manager.name)
 	p.addSetup(manager.install)
-	p.keepOutOfDiff("node_modules")
+	// Yarn 2 and later make no such folder unless they are told to.
+	if !bytes.Contains(p.read("yarn.lock"), []byte(laterYarnLock)) || p.mentions("nodeLinker:", ".yarnrc.yml") {
+		p.keepOutOfDiff("node_modules")
+	}
 
 	members := p.members(manifest)
 	for _, check := range nodeChecks {
@@ -150,7 +157,7 @@ func (p *project) nodeManager(manifest packageJSON) nodeManager {
 }
 
 func (p *project) yarn(version string) nodeManager {
-	if version == "" && bytes.Contains(p.read("yarn.lock"), []byte("\n__metadata:")) {
+	if version == "" && bytes.Contains(p.read("yarn.lock"), []byte(laterYarnLock)) {
 		version = "4"
 	}
 	if version == "" || strings.HasPrefix(version, "1.") {

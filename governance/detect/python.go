@@ -66,6 +66,9 @@ func proposePython(p *project) error {
 	test, needsPytest := p.pythonTests()
 
 	p.env["PYTHONDONTWRITEBYTECODE"] = "1" // or __pycache__ would be in the change
+	if needsPytest {
+		p.env["PYTEST_ADDOPTS"] = "-o cache_dir=/tmp/pytest" // and so would .pytest_cache
+	}
 	p.allowRegistries(registries.Pip, pypi...)
 	switch {
 	case p.locked("poetry.lock") || manifest.Tool.Poetry != nil && !p.locked("uv.lock"):
@@ -159,6 +162,7 @@ func (p *project) installWithUV(manifest pyproject, needsPytest bool) {
 	}
 	sync := uv + " sync --all-packages" + flags("--extra", manifest.extras()) + flags("--group", manifest.groups())
 	p.addSetup(sync)
+	p.keepOutOfDiff(".venv")
 	if needsPytest && !p.mentions("pytest", "uv.lock") {
 		p.addSetup(uv + " pip install pytest")
 	}
