@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,6 +74,11 @@ func authorize(pkg *reinsv1.ContextPackage) (rule string, violation error) {
 
 // Check returns a problem.Invalid for settings that no run could use.
 func (c Config) Check() error {
+	for _, model := range slices.Sorted(maps.Keys(c.Prices)) {
+		if err := c.Prices[model].Validate(); err != nil {
+			return problem.Invalid.Errorf("`prices` in the node's config, for %q: %v", model, err)
+		}
+	}
 	for _, mount := range c.Mounts {
 		if !filepath.IsAbs(mount) || filepath.Clean(mount) == "/" {
 			return problem.Invalid.Errorf("`mounts` in the node's config lists %q: give the full path of one file or folder, other than /", mount)

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/harness/gateway"
 )
 
 func TestARunThatCannotGoAheadIsRefusedBeforeAnyWorkspace(t *testing.T) {
@@ -44,6 +45,7 @@ func TestARunThatCannotGoAheadIsRefusedBeforeAnyWorkspace(t *testing.T) {
 			},
 			reason: "setup", says: "npm install",
 		},
+		"bad price":         {node: func(p *project) { p.Config.Prices = map[string]gateway.Price{"m": {Input: -1}} }, reason: "setup", says: "`prices`"},
 		"missing mount":     {node: func(p *project) { p.Config.Mounts = []string{p.root + "/none"} }, reason: "setup", says: "`mounts`"},
 		"passed credential": {node: func(p *project) { p.Config.PassEnv = []string{"ANTHROPIC_API_KEY"} }, reason: "setup", says: "`pass_env`"},
 	} {
