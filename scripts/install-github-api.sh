@@ -5,23 +5,19 @@ set -euo pipefail
 
 version=24.0.0
 operations="repos/create-for-authenticated-user repos/get repos/update pulls/list pulls/create pulls/update pulls/merge"
-folder="$(cd "$(dirname "$0")/.." && pwd)/.cache/services/github-api"
+root="$(cd "$(dirname "$0")/.." && pwd)"
+folder="$root/.cache/services/github-api"
 
 if [[ -f "$folder/openapi.json" && -f "$folder/version" && "$(<"$folder/version")" == "$version $operations" ]]; then
   exit 0
-fi
-if ! command -v npm >/dev/null; then
-  echo "npm is not on PATH, and it fetches GitHub's API description. Install it, for example with: apt-get install npm" >&2
-  exit 1
 fi
 
 mkdir -p "$folder"
 scratch="$(mktemp -d "$folder.XXXXXX")"
 trap 'rm -rf "$scratch"' EXIT
 
-(cd "$scratch" && npm pack --loglevel=error "@octokit/openapi@$version" >/dev/null)
-tar -xzf "$scratch"/*.tgz -C "$scratch" package/generated/api.github.com.json
-node - "$scratch/package/generated/api.github.com.json" "$operations" >"$scratch/openapi.json" <<'JS'
+"$root/scripts/npm-unpack.sh" "@octokit/openapi@$version" generated/api.github.com.json "$scratch/whole.json"
+node - "$scratch/whole.json" "$operations" >"$scratch/openapi.json" <<'JS'
 const whole = JSON.parse(require("fs").readFileSync(process.argv[2], "utf8"));
 const wanted = process.argv[3].split(" ");
 const cut = { openapi: whole.openapi, info: whole.info, paths: {}, components: {} };
