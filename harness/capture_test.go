@@ -85,6 +85,13 @@ func TestOnlyTheBasesIgnoreRulesCount(t *testing.T) {
 	}, run.changed())
 }
 
+func TestAFolderOfSetupsThatIgnoresItselfIsLeftOut(t *testing.T) {
+	t.Parallel()
+	run := newProject(t, nil).run("echo 2 >deps/old; echo 2 >deps/new; mkdir own; echo '*' >own/.gitignore; echo 2 >own/code",
+		setup("mkdir -p deps; echo '*' >deps/.gitignore; echo 1 >deps/old")).is("")
+	require.Equal(t, map[string]string{"own/.gitignore": "*", "own/code": "2"}, run.changed())
+}
+
 func TestPlantedGitFilesRunNothingAndHideNothing(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, map[string]string{"code": "old\n", "dir/file": "old\n"})

@@ -153,7 +153,6 @@ func TestWhatToolsWriteIntoTheProjectIsKeptOutOfAChange(t *testing.T) {
 		"pyproject.toml": "", "uv.lock": "pytest", "test_a.py": "def test(): pass", "package.json": "{}", "yarn.lock": "#\n__metadata:",
 	}))
 	require.Contains(t, plan.Setup, "echo '*' > .venv/.gitignore")
-	require.Contains(t, strings.Join(result.Notes, ""), "Add /.venv/ to .gitignore")
 	require.Equal(t, "-o cache_dir=/tmp/pytest", plan.Env["PYTEST_ADDOPTS"])
 	require.NotContains(t, string(result.YAML), "node_modules")
 }

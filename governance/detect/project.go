@@ -65,12 +65,10 @@ func (p *project) addValidator(name, command string) {
 	p.validators = append(p.validators, validator{owner: owner, name: name, run: command})
 }
 
-// keepOutOfDiff makes a folder that the repository does not ignore ignore itself, for the agent's git and search tools.
-// A change obeys only committed rules, so the person is asked for one.
+// keepOutOfDiff makes a folder ignore itself, so that what an agent's own commands put there is not in its change.
 func (p *project) keepOutOfDiff(dir string) {
 	if full := path.Join(p.dir, dir); !p.repo.ignores(full) {
 		p.addSetup("mkdir -p " + dir + " && echo '*' > " + dir + "/.gitignore")
-		p.note("Add /%s/ to .gitignore and commit that, or what an agent installs or builds there will be in its change.", full)
 	}
 }
 

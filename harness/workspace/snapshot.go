@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ var ErrTooLarge = fmt.Errorf("the change is larger than %d files or %d MiB", Max
 const (
 	modeSubmodule = "160000"
 	ignoreFile    = ".gitignore"
+	// maxOwnIgnoreBytes bounds the file by which a folder ignores itself.
+	maxOwnIgnoreBytes = 4096
 )
 
 // snapshot brings an index up to date with the folder, and returns its tree. Unless keep is set, it stores
@@ -114,6 +117,7 @@ func (s *scan) run(ctx context.Context) error {
 		for _, found := range level {
 			switch {
 			case ignored[found.name]:
+			case found.folder && s.generated(found.name):
 			case found.folder:
 				err = s.enter(found.name)
 			default:
@@ -125,6 +129,26 @@ func (s *scan) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// generated reports whether a new folder is one that setup made and told git to ignore whole, as a venv does.
+// Only the scan after setup looks: the agent's .gitignore files hide nothing.
+func (s *scan) generated(dir string) bool {
+	start := &s.workspace.start
+	if !s.limited && ignoresItself(filepath.Join(s.workspace.Dir(), dir)) {
+		start.Generated = append(start.Generated, dir)
+	}
+	return slices.Contains(start.Generated, dir)
+}
+
+func ignoresItself(dir string) bool {
+	name := filepath.Join(dir, ignoreFile)
+	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxOwnIgnoreBytes {
+		return false
+	}
+	rules, _ := os.ReadFile(name) // unreadable rules ignore nothing
+	lines := strings.Split(strings.TrimSpace(string(rules)), "\n")
+	return lines[len(lines)-1] == "*"
 }
 
 func (s *scan) enter(dir string) error {

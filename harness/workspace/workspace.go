@@ -26,6 +26,8 @@ type start struct {
 	Base, BaseTree string
 	Origin, Found  string
 	Time           time.Time
+	// Generated are the folders that setup made, and that ignore themselves.
+	Generated []string
 }
 
 // Dir is the folder that the agent's sandbox mounts.
@@ -72,7 +74,7 @@ func (w *Workspace) Begin(ctx context.Context, origin string, setUp bool) (err e
 			return err
 		}
 	}
-	w.start = start{Base: w.Base, BaseTree: w.BaseTree, Origin: origin, Found: found, Time: time.Now()}
+	w.start = start{Base: w.Base, BaseTree: w.BaseTree, Origin: origin, Found: found, Time: time.Now(), Generated: w.start.Generated}
 	data, err := json.Marshal(w.start)
 	if err != nil {
 		return err
