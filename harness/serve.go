@@ -66,7 +66,7 @@ func (r *run) serve(port int, handler http.Handler) (stop func(), err error) {
 func (r *run) serveNetwork() (stop func(), err error) {
 	trusted := slices.Concat(r.host.Registries, r.config.TrustedHosts)
 	handler := proxy.New(proxy.Options{
-		Allow: r.pkg.Plan.NetworkAllow, Trusted: trusted, Environ: r.environ,
+		Allow: r.pkg.Plan.NetworkAllow, Trusted: trusted, Environ: slices.Concat(r.environ, r.host.ProxyEnv),
 		OnDecision: func(host string, allowed bool) {
 			if allowed && r.allowed.add(host) {
 				r.evidence.Decide(evidence.KindNetwork, "allowed "+host, reinsv1.DecisionAllow)

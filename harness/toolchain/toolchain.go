@@ -33,6 +33,8 @@ type Host struct {
 	Files map[string][]byte
 	// Secrets are the credentials that were seen and withheld, for redaction.
 	Secrets []string
+	// ProxyEnv is the proxy that the user's tools name, as NAME=VALUE pairs for the Harness's own proxy to follow.
+	ProxyEnv []string
 	// Registries are the hosts ("host" or "host:port") that the user's own registry settings name.
 	Registries []string
 }
@@ -52,7 +54,7 @@ func Discover(environ []string) Host {
 		f.addNamed(path)
 	}
 
-	host := Host{Mounts: f.mounts.outermost(), Files: f.files, Secrets: settings.Secrets}
+	host := Host{Mounts: f.mounts.outermost(), Files: f.files, Secrets: settings.Secrets, ProxyEnv: settings.ProxyEnv()}
 	for _, name := range slices.Sorted(maps.Keys(f.env)) {
 		host.Env = append(host.Env, name+"="+f.env[name])
 	}

@@ -75,6 +75,7 @@ func (s *Settings) Npmrc(files ...[]byte) []byte {
 }
 
 func (s *Settings) npmSetting(key, value string) string {
+	s.noteProxy(Npm, key, value)
 	holds, listed := npmKeys[key]
 	if strings.HasPrefix(key, "@") && strings.HasSuffix(key, ":registry") {
 		holds, listed = location, true

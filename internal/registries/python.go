@@ -49,6 +49,7 @@ func (s *Settings) readPip() {
 	for name := range pipVariables {
 		values[name] = cmp.Or(s.environ[name], values[name])
 	}
+	s.noteProxy(Pip, "proxy", cmp.Or(s.environ["PIP_PROXY"], values["PIP_PROXY"]))
 	s.carryVariables(Pip, pipVariables, values)
 }
 

@@ -42,6 +42,8 @@ type Settings struct {
 	Withheld map[Tool]bool
 
 	environ Environ
+	proxies map[Tool]string
+	direct  []string
 }
 
 // kind says what a setting holds.
@@ -70,7 +72,7 @@ func Read(environ Environ) *Settings {
 	s := &Settings{
 		Env: map[string]string{}, Files: map[string][]byte{},
 		Hosts: map[Tool][]string{}, Replaced: map[Tool]bool{}, Withheld: map[Tool]bool{},
-		environ: environ,
+		environ: environ, proxies: map[Tool]string{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(environ)) {
 		for prefix, tool := range toolPrefixes {
@@ -194,6 +196,9 @@ func (s *Settings) carryTree(tool Tool, listed map[string]kind, at string, value
 		if carried := s.carry(tool, holds, s.expand(tool, written)); carried != "" {
 			return carried
 		}
+	}
+	if isText && (strings.Count(at, "/") == 1 || strings.HasPrefix(at, "/http/")) {
+		s.noteProxy(tool, filepath.Base(at), written)
 	}
 	if isText && secretName.MatchString(filepath.Base(at)) {
 		s.withhold(tool, s.expand(tool, written))
