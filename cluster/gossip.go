@@ -13,7 +13,7 @@ import (
 	"github.com/reins-dev/reins/internal/problem"
 )
 
-// rejoinInterval is how often a node looks for voters that it has lost. memberlist forgets them, and would never
+// rejoinInterval is how often a node looks for peers that it has lost. memberlist forgets them, and would never
 // heal a long partition by itself.
 const rejoinInterval = time.Second
 
@@ -44,9 +44,11 @@ func (s *Self) startGossip(meta []byte) error {
 		defer list.Shutdown() //nolint:errcheck // it returns none
 		for tick := time.Tick(rejoinInterval); ; {
 			var joins sync.WaitGroup
-			for _, id := range s.directory.voters() {
-				if id != s.ID && s.directory.presence(id) == nil {
-					joins.Go(func() { _, _ = list.Join([]string{id + "/" + gossipAddress.String()}) })
+			for _, member := range s.directory.profile().Members {
+				// A voter looks for workers too: they do not miss one that restarts quickly, so they do not look for it.
+				wanted := !member.Removed && (member.Role == reinsv1.RoleVoter || s.Role() == reinsv1.RoleVoter)
+				if wanted && member.ID != s.ID && s.directory.presence(member.ID) == nil {
+					joins.Go(func() { _, _ = list.Join([]string{member.ID + "/" + gossipAddress.String()}) })
 				}
 			}
 			joins.Wait()
