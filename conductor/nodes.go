@@ -83,7 +83,7 @@ func (c *Conductor) checkFoldersUnused(node string) error {
 	}
 	for number := range reinsv1.Task_State_name {
 		state := reinsv1.Task_State(number)
-		if state.Ended() {
+		if state == reinsv1.Task_STATE_UNSPECIFIED || state.Ended() {
 			continue
 		}
 		ids, err := c.config.State.TasksIn(state)
