@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration, faults]
+  build-tags: [deploy, integration, faults]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]

@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 LINT := .cache/bin/golangci-lint
 
-.PHONY: build demo test test-integration test-race lint generate check-generated check-macos bench system services
+.PHONY: build demo test test-integration test-deploy test-race lint generate check-generated check-macos bench system services
 
 build:
 	CGO_ENABLED=0 go build -o bin/reins ./cmd/reins
@@ -17,6 +17,14 @@ test: system
 test-integration: system services
 	go test -timeout 40m -tags integration $$(grep -rl --include='*_test.go' '^//go:build integration' -- */ | xargs -n1 dirname | sort -u | sed 's|^|./|')
 
+# docker-compose.yaml and the Dockerfile, on stand-ins for the published images.
+test-deploy:
+	scripts/install-docker.sh
+	work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	deploy/test/stand-ins.sh "$$work"; \
+	CGO_ENABLED=0 go test -c -trimpath -tags deploy -o "$$work/test" ./deploy/test; \
+	cd deploy/test; ./with-engine.sh env REINS_STAND_INS="$$work" "$$work/test" -test.v -test.timeout 20m
+
 test-race: system
 	scripts/install-packages.sh gcc
 	go test -timeout 30m -race ./...
@@ -24,7 +32,7 @@ test-race: system
 lint: $(LINT)
 	scripts/install-packages.sh shellcheck
 	go vet ./...
-	go vet -tags integration,faults ./...
+	go vet -tags deploy,integration,faults ./...
 	$(LINT) run ./...
 	for module in tools/generate bench/peers; do (cd $$module && go vet ./... && "$(CURDIR)/$(LINT)" run ./...); done
 	shellcheck .ci/run $$(git ls-files '*.sh')
