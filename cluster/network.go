@@ -159,6 +159,9 @@ func (s *Self) Removed(id string) bool {
 	if v == nil {
 		return s.directory.member(id).Removed
 	}
+	if id == s.ID && v.leads() { // it steps down once its removal is committed
+		return false
+	}
 	return (v.state.Member(id).GetRemoved() || s.directory.member(id).Removed) && !slices.Contains(v.votes(), id)
 }
 
