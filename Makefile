@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 LINT := .cache/bin/golangci-lint
 
-.PHONY: build demo test test-integration test-deploy test-race lint generate check-generated check-macos bench system services
+.PHONY: build demo test test-integration test-deploy test-race lint generate check-generated check-macos bench chaos chaos-short chaos-tools system services
 
 build:
 	CGO_ENABLED=0 go build -o bin/reins ./cmd/reins
@@ -52,6 +52,21 @@ check-macos:
 
 bench: build
 	bench/run.sh
+
+# The chaos suite needs root, for namespaces and loop devices of its own. SEED=0 draws a seed.
+SEED ?= 0
+FAULTS ?= 1000
+CHAOS = go run $(if $(filter 0,$(shell id -u)),,-exec 'sudo --preserve-env=PATH') ./chaos -seed $(SEED)
+
+chaos: chaos-tools
+	@$(CHAOS) -faults $(FAULTS)
+
+chaos-short: chaos-tools
+	@chaos/short.sh $(CHAOS)
+
+chaos-tools: system
+	@((EUID == 0)) || echo 'The chaos suite needs root, so it runs with sudo.' >&2
+	@PATH="$$PATH:/usr/sbin:/sbin" scripts/install-packages.sh nft:nftables ip:iproute2 mkfs.ext4:e2fsprogs losetup:mount unshare:util-linux
 
 system:
 	@scripts/install-packages.sh git bwrap:bubblewrap
