@@ -3,6 +3,12 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"regexp"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,24 +20,24 @@ import (
 func TestAPausedLeaderThatWakesAfterItsSuccessorDeliveredOpensNoSecondPullRequest(t *testing.T) {
 	t.Parallel()
 	forge := forgetest.Gitea(t)
-	for name, hold := range map[string]func(*forgetest.Proxy) (<-chan struct{}, func()){
-		"request-held": (*forgetest.Proxy).HoldRequest, "reply-held": (*forgetest.Proxy).HoldReply,
+	for name, stale := range map[string]*regexp.Regexp{
+		"told-that-there-is-none": regexp.MustCompile(`^GET .*/pulls`), "opening-it": regexp.MustCompile(`^POST .*/pulls$`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := stageFleet(t, "delivery: gitea\n", script(does(fix))).grow(3)
-			h := hosted{f.scene, forge.CreateRepository(t, name, f.repo), forge.Proxy(t)}
-			f.Must("project", "add", "hosted", h.remote.URL+".git", "--forge-url", h.proxy.Route(h.remote.URL), "--token-file", tokenFile(t, forge.Token))
+			h := hosted{scene: f.scene, remote: forge.CreateRepository(t, name, f.repo)}
+			held, release := make(chan struct{}), make(chan struct{})
+			f.Must("project", "add", "hosted", holdingReply(t, h.remote.URL, stale, held, release)+".git", "--token-file", tokenFile(t, forge.Token))
 			id := f.review("--project=hosted").Id
 			leader, followers := f.roles()
 			f.use(followers...)
-			held, release := hold(h.proxy)
 			approval := f.Begin("approve", id, "--json")
-			reinstest.Await(t, "the leader to ask for the pull request", func() bool { return reinstest.Closed(held) })
+			reinstest.Await(t, "the leader to ask the forge", func() bool { return reinstest.Closed(held) })
 
 			resume := leader.Pause()
 			task := approval.Reaches(done)
 			h.requirePull(task)
-			release()
+			close(release)
 			resume()
 			require.EqualExportedValues(t, task, leader.Owner().Show(id))
 			f.requireMembers(f.cluster.Voters...)
@@ -39,4 +45,26 @@ func TestAPausedLeaderThatWakesAfterItsSuccessorDeliveredOpensNoSecondPullReques
 			h.requirePull(task)
 		})
 	}
+}
+
+// holdingReply returns another address for a repository. There, the reply to the first request that matches closes
+// held, and waits for release.
+func holdingReply(t *testing.T, repository string, match *regexp.Regexp, held, release chan struct{}) string {
+	address, err := url.Parse(repository)
+	require.NoError(t, err)
+	var met atomic.Bool
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: address.Scheme, Host: address.Host})
+	proxy.ModifyResponse = func(reply *http.Response) error {
+		if match.MatchString(reply.Request.Method+" "+reply.Request.URL.Path) && !met.Swap(true) {
+			close(held)
+			select {
+			case <-release:
+			case <-t.Context().Done():
+			}
+		}
+		return nil
+	}
+	server := httptest.NewServer(proxy)
+	t.Cleanup(server.Close)
+	return server.URL + address.Path
 }
