@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
+	"github.com/reins-dev/reins/internal/problem"
+	"github.com/reins-dev/reins/internal/text"
 )
 
 const (
@@ -155,7 +157,7 @@ func (e *executor) watch(ctx actor.Context, runID string, pkg *reinsv1.ContextPa
 	return run
 }
 
-// execute returns nil if the node stops first. It never gives up on a run: that would discard the agent's work.
+// execute returns nil if the node stops first. Giving up on a run discards the agent's work, so only a cancel does.
 func (e *executor) execute(job Job) *reinsv1.Result {
 	var logged string
 	for backoff := firstExecuteBackoff; ; backoff = min(2*backoff, maxExecuteBackoff) {
@@ -165,6 +167,10 @@ func (e *executor) execute(job Job) *reinsv1.Result {
 		}
 		if err == nil {
 			return result
+		}
+		if job.Stop.Err() != nil && backoff == maxExecuteBackoff && problem.KindOf(err) != problem.Unavailable {
+			message := text.Head("it was stopped, and its result cannot be stored: "+err.Error(), messageBytes)
+			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted, Message: message}
 		}
 		if err.Error() != logged {
 			logged = err.Error()

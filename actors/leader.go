@@ -52,6 +52,7 @@ type Nodes interface {
 	Heard() []string
 	// Capacity returns those of them that can be given runs. The caller may change the map.
 	Capacity() map[string]*reinsv1.Presence
+	Removed(id string) bool
 }
 
 // Config is what the leader's actors need.

@@ -58,7 +58,8 @@ func (l *Leader) expireLease(runID string) (expired, started bool) {
 	return true, found.granted
 }
 
-// Renew extends the leases of those runs that are a node's own and unsealed, and returns them. The caller must
+// Renew extends the leases of those runs that are a node's own and unsealed, and returns those that may go on.
+// The caller must
 // then confirm that this term has not ended, before it tells the node either way.
 func (l *Leader) Renew(node string, runIDs []string) (granted []string, err error) {
 	l.leases.mu.Lock() // held across the reads, so that a lease that is closed meanwhile is not opened again
@@ -70,7 +71,9 @@ func (l *Leader) Renew(node string, runIDs []string) (granted []string, err erro
 		}
 		if run, old := task.Unsealed(), l.leases.runs[id]; run.GetId() == id && run.GetNode() == node && (old == nil || !old.expired) {
 			l.leases.runs[id] = &lease{until: time.Now().Add(l.Lease + leaseMargin), granted: true}
-			granted = append(granted, id)
+			if run.State == reinsv1.Run_RUNNING { // so a canceled run stops, even if no order reaches its node
+				granted = append(granted, id)
+			}
 		}
 	}
 	return granted, nil

@@ -26,6 +26,7 @@ func (*fiveEvents) TasksIn(reinsv1.Task_State) ([]string, error)     { return ni
 func (*fiveEvents) DueTasks(time.Time, int) ([]string, error)        { return nil, nil }
 func (*fiveEvents) ExpiredReceipts(time.Time, int) ([]string, error) { return nil, nil }
 
+func (*fiveEvents) Removed(string) bool                    { return false }
 func (*fiveEvents) Heard() []string                        { return nil }
 func (*fiveEvents) Capacity() map[string]*reinsv1.Presence { return nil }
 

@@ -92,6 +92,11 @@ func (s *scheduler) survey(ctx actor.Context) {
 		for _, node := range s.leader.Nodes.Heard() {
 			ctx.RequestWithCustomSender(executorOn(node), &reinsv1.FindRuns{}, s.leader.router)
 		}
+		for taskID, element := range s.slots.queued {
+			if home := element.Value.(place).need.homeNode; home != "" && s.leader.Nodes.Removed(home) {
+				s.leader.tell(taskID, resume{}) // it can never run, and fails
+			}
+		}
 	}
 	s.slots.nodes = s.leader.Nodes.Capacity()
 	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return now.After(until) })

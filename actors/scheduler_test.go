@@ -69,3 +69,13 @@ func TestSlotsAreNeverOverbookedNorIdleAndServeInTurn(t *testing.T) {
 		})
 	})
 }
+
+func TestARunWaitsForANodeThatHasWhatItNeeds(t *testing.T) {
+	s, metered := newSlots("leader"), need{agent: "credential"}
+	s.nodes = map[string]*reinsv1.Presence{"leader": {Slots: 1}, "keyless": {Slots: 9, Lacks: []string{"credential"}}, "full": {Slots: 99, Lacks: []string{"disk"}}}
+	require.Equal(t, "leader", s.ask("first", metered))
+	require.Empty(t, s.ask("second", metered))
+	require.Equal(t, "keyless", s.ask("unmetered", need{}))
+	delete(s.nodes, "leader")
+	require.Equal(t, []string{"second"}, s.grant(), "with no fit node, the run fails with its cure")
+}

@@ -11,12 +11,12 @@ import (
 // need is what a task asks of a node.
 type need struct {
 	homeNode string
-	// labels are joined by commas, so that a need can key a map.
-	labels string
+	// These are joined by commas, so that a need can key a map.
+	labels, agent string
 }
 
 func needOf(task *reinsv1.Task) need {
-	return need{task.HomeNode, strings.Join(task.Terms.GetRunsOn(), ",")}
+	return need{task.HomeNode, strings.Join(task.Terms.GetRunsOn(), ","), strings.Join(task.Needs, ",")}
 }
 
 func (n need) metBy(node string, presence *reinsv1.Presence) bool {
@@ -29,6 +29,13 @@ func (n need) metBy(node string, presence *reinsv1.Presence) bool {
 		}
 	}
 	return true
+}
+
+// failsOn reports whether a run would fail on a node, for something that the node lacks.
+func (n need) failsOn(presence *reinsv1.Presence) bool {
+	return slices.ContainsFunc(presence.Lacks, func(lack string) bool {
+		return lack == reinsv1.NeedSandbox || lack == reinsv1.NeedDisk || slices.Contains(strings.Split(n.agent, ","), lack)
+	})
 }
 
 // slots serves tasks in the order in which they asked. No task is queued while a node that suits it has a free slot.
@@ -58,11 +65,16 @@ func (s *slots) hold(taskID, node string) {
 	s.used[node]++
 }
 
-// best returns the suitable node with the most free slots, or "".
+// best returns the suitable node with the most free slots, or "". A node on which the run would fail suits only if
+// every node is like that: the run then says what is missing, where a waiting task would say nothing.
 func (s *slots) best(n need) (best string) {
+	anyFit := false
+	for node, presence := range s.nodes {
+		anyFit = anyFit || presence.Slots > 0 && n.metBy(node, presence) && !n.failsOn(presence)
+	}
 	most := 0
 	for node, presence := range s.nodes {
-		if free := int(presence.Slots) - s.used[node]; free > 0 && n.metBy(node, presence) &&
+		if free := int(presence.Slots) - s.used[node]; free > 0 && n.metBy(node, presence) && (!anyFit || !n.failsOn(presence)) &&
 			(best == "" || best == s.leader || node != s.leader && free > most) {
 			best, most = node, free
 		}

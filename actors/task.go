@@ -99,6 +99,9 @@ func (a *taskActor) advance(principal string, blobs []*reinsv1.Blob, rule func(*
 
 // commit also claims a free slot for a task that the step leaves ready, which saves an entry.
 func (a *taskActor) commit(step *lifecycle.Step, receipt *reinsv1.Receipt, blobs []*reinsv1.Blob) error {
+	if home := step.Task.HomeNode; lifecycle.Claimable(step.Task) && home != "" && a.leader.Nodes.Removed(home) {
+		step.Strand()
+	}
 	if lifecycle.Claimable(step.Task) {
 		a.scheduled = true
 		if node := a.leader.askForSlot(step.Task); node != "" {

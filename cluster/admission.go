@@ -67,6 +67,9 @@ func (v *Voter) serveJoin(ctx context.Context, from Peer, request *reinsv1.JoinR
 		return nil, problem.Invalid.Errorf("the new node has protocol %d and format %d, and the cluster has %d and %d: install Reins %s on it",
 			request.ProtocolVersion, request.FormatVersion, ProtocolVersion, persistence.FormatVersion, v.self.settings.Presence.Version)
 	}
+	if !ed25519.Verify(request.PublicKey, joinProof(request), request.Proof) {
+		return nil, problem.Invalid.Errorf("the request does not come from the node that it names: %s", inviteCure)
+	}
 	response := &reinsv1.JoinResponse{}
 	if !v.leads() && from.ID == "" {
 		return response, v.self.AskLeader(ctx, func(ctx context.Context, leader string) error {
@@ -98,7 +101,7 @@ func (v *Voter) admit(ctx context.Context, grant *reinsv1.Grant, request *reinsv
 	if err != nil {
 		return err
 	}
-	// The same node may ask again, as when the answer was lost. It proves its key below.
+	// The same node may ask again, as when the answer was lost.
 	again := used != nil && bytes.Equal(used.RequestHash, receipt.RequestHash) && !v.state.Member(asked.Id).GetRemoved()
 	most := map[string]int{reinsv1.RoleVoter: MaxVoters, reinsv1.RoleWorker: MaxWorkers}[grant.Role]
 	switch expires := time.Unix(grant.ExpiresUnix, 0); {

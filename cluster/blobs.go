@@ -18,7 +18,7 @@ const (
 	callCopyBlob = "copy-blob"
 	// A transfer may take transferGrace, and a second more for each slowestBytesPerSecond.
 	transferGrace         = 5 * time.Second
-	slowestBytesPerSecond = 1 << 20
+	slowestBytesPerSecond = 32 << 10
 	// MaxBlobBytes is above the largest change that a Harness captures.
 	MaxBlobBytes = 2 << 30
 )

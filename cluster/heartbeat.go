@@ -25,8 +25,9 @@ const (
 
 // contact is when the leader last heard from a node.
 type contact struct {
-	term uint64
-	at   time.Time
+	term  uint64
+	at    time.Time
+	lacks []string
 }
 
 func (s *Self) member() *reinsv1.Member {
@@ -40,6 +41,9 @@ func (s *Self) Heartbeat(ctx context.Context, runIDs []string) (*reinsv1.Heartbe
 		return nil, ErrRemoved
 	}
 	request := &reinsv1.HeartbeatRequest{ClusterAddress: s.advertised, Address: s.settings.Address, RunIds: runIDs}
+	if s.settings.Lacks != nil {
+		request.Lacks = s.settings.Lacks()
+	}
 	if credentials := s.credentials.Load(); credentials.renewalDue() {
 		if request.RenewCertificate = credentials.rootKey == nil; !request.RenewCertificate {
 			if err := s.useRootKey(credentials.rootKey); err != nil {
@@ -109,7 +113,7 @@ func (v *Voter) HandleHeartbeats(lease time.Duration, renew func(ctx context.Con
 		if err := v.record(&reinsv1.Member{Id: from.ID, Role: from.Role, ClusterAddress: request.ClusterAddress, Address: request.Address}); err != nil {
 			return nil, err
 		}
-		v.heard.Store(from.ID, contact{term, time.Now()})
+		v.heard.Store(from.ID, contact{term, time.Now(), request.Lacks})
 
 		response := &reinsv1.HeartbeatResponse{Members: v.state.Members()}
 		if len(v.members("")) > 1 {
@@ -158,14 +162,15 @@ func (v *Voter) changeMember(id string, edit func(*reinsv1.Member)) error {
 
 // presence returns what a node offers, or nil unless it has been heard from in this term and gossip agrees.
 func (v *Voter) presence(id string) *reinsv1.Presence {
-	if id == v.self.ID {
-		return v.self.settings.Presence
-	}
 	found, _ := v.heard.Load(id)
-	if last, ok := found.(contact); !ok || last.term != v.raft.CurrentTerm() || time.Since(last.at) > contactLife {
+	last, _ := found.(contact)
+	presence := v.self.directory.presence(id)
+	if id == v.self.ID {
+		presence = v.self.settings.Presence
+	} else if presence == nil || last.term != v.raft.CurrentTerm() || time.Since(last.at) > contactLife {
 		return nil
 	}
-	return v.self.directory.presence(id)
+	return &reinsv1.Presence{Slots: presence.Slots, Labels: presence.Labels, Version: presence.Version, Lacks: last.lacks}
 }
 
 // Capacity returns, on the leader, the nodes that can be given runs now.

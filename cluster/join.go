@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -107,6 +108,7 @@ func (s *Self) askToJoin(ctx context.Context, address string, request *reinsv1.J
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return s.dialTLS(ctx, address, config)
 	}}
+	request.Proof = ed25519.Sign(s.key, joinProof(request))
 	body, err := callBody(request, nil)
 	if err != nil {
 		return nil, err
@@ -117,6 +119,10 @@ func (s *Self) askToJoin(ctx context.Context, address string, request *reinsv1.J
 	}
 	response := &reinsv1.JoinResponse{}
 	return response, proto.Unmarshal(out.Bytes(), response)
+}
+
+func joinProof(request *reinsv1.JoinRequest) []byte {
+	return append([]byte(invitationPrefix), request.Invitation.Grant...)
 }
 
 // pinnedTLS is for the two connections of a join, where the other end is known by its key and not by a name.

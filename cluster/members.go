@@ -94,6 +94,7 @@ func (v *Voter) Nodes(ctx context.Context, digests bool) *reinsv1.GetClusterResp
 		node := &reinsv1.Node{
 			Id: member.Id, Role: member.Role, Leader: member.Id == v.self.ID, Address: member.Address, ClusterAddress: member.ClusterAddress,
 			State: reinsv1.NodeAlive, Draining: member.Draining, Slots: presence.GetSlots(), Labels: presence.GetLabels(), Version: presence.GetVersion(),
+			Lacks: presence.GetLacks(),
 		}
 		response.Nodes = append(response.Nodes, node)
 		if presence == nil {
@@ -140,6 +141,9 @@ func (v *Voter) Heard() (ids []string) {
 	}
 	return ids
 }
+
+// Removed reports whether a node has been removed.
+func (v *Voter) Removed(id string) bool { return v.state.Member(id).GetRemoved() }
 
 // Remove takes a node out of the cluster for good. It can be repeated.
 func (v *Voter) Remove(ctx context.Context, id string) error {

@@ -157,3 +157,17 @@ func FuzzParseInvitation(f *testing.F) {
 		require.NotEmpty(t, invitation.Signature)
 	})
 }
+
+func TestAUsedInvitationGivesNothingToWhoeverRepeatsItsRequest(t *testing.T) {
+	v := found(t)
+	token := invite(t, v, reinsv1.RoleVoter)
+	joined, other := startSelf(t, newSettings(t, token)), startSelf(t, newSettings(t, ""))
+	invitation, _, err := parseInvitation(token)
+	require.NoError(t, err)
+	request := &reinsv1.JoinRequest{
+		Invitation: invitation, PublicKey: joined.publicKey(), ProtocolVersion: ProtocolVersion, FormatVersion: persistence.FormatVersion,
+		Member: joined.member(),
+	}
+	_, err = other.askToJoin(t.Context(), v.self.advertised, request)
+	require.ErrorContains(t, err, "does not come from the node")
+}

@@ -30,8 +30,10 @@ type Settings struct {
 	// Join is an invitation. It is ignored once the node is a member of that cluster.
 	Join string
 	// Address is where the node serves its API.
-	Address             string
-	Presence            *reinsv1.Presence
+	Address  string
+	Presence *reinsv1.Presence
+	// Lacks, if it is set, returns what the node cannot offer runs at the moment.
+	Lacks               func() []string
 	CertificateLifetime time.Duration
 	Log                 *slog.Logger
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -10,7 +11,8 @@ const (
 	snapshotCheckInterval = 250 * time.Millisecond
 	// A snapshot is taken once the log since the last one is this many times that one's size. So the cost of
 	// snapshots stays a fixed share of the cost of writing, however large the state grows.
-	logToStateRatio = 2
+	logToStateRatio    = 2
+	entryOverheadBytes = 128
 )
 
 // newestSnapshot returns a zero description if there is no snapshot.
@@ -25,19 +27,28 @@ func (v *Voter) newestSnapshot() (*raft.SnapshotMeta, error) {
 func (v *Voter) snapshotWhenDue() {
 	tick := time.NewTicker(snapshotCheckInterval)
 	defer tick.Stop()
+	var covered uint64 // by the newest snapshot, when that was last looked at
 	for {
 		select {
 		case <-v.ctx.Done():
 			return
 		case <-tick.C:
 		}
-		grown := v.config.State.BytesSinceSnapshot()
-		if grown < v.config.SnapshotBytes {
+		// Barriers never reach the state machine, so they are counted here.
+		grown := func() int64 {
+			return v.state.BytesSinceSnapshot() + int64(v.raft.AppliedIndex()-covered)*entryOverheadBytes
+		}
+		if v.raft.AppliedIndex() <= covered || grown() < v.config.SnapshotBytes {
 			continue
 		}
 		newest, err := v.newestSnapshot()
-		if err == nil && grown >= logToStateRatio*newest.Size {
-			err = v.raft.Snapshot().Error()
+		if err == nil && newest.Index <= v.raft.AppliedIndex() {
+			if covered = newest.Index; grown() >= max(v.config.SnapshotBytes, logToStateRatio*newest.Size) {
+				err = v.raft.Snapshot().Error()
+			}
+		}
+		if errors.Is(err, raft.ErrNothingNewToSnapshot) {
+			continue
 		}
 		if err != nil {
 			v.self.settings.Log.Warn("no snapshot was taken, so the log keeps growing", "error", err)

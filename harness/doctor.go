@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
@@ -79,4 +80,15 @@ func checkSandbox(ctx context.Context, env environ) Check {
 		return Check{Name: "sandbox", Detail: unavailable.Cause, Cure: unavailable.Cure}
 	}
 	return Check{Name: "sandbox", OK: true, Detail: bwrap + " makes sandboxes"}
+}
+
+// Lacks returns which of reinsv1's Need words, other than the disk, a node with this environment cannot meet.
+func Lacks(ctx context.Context, variables []string) (lacks []string) {
+	needs := map[string]string{"git": reinsv1.NeedSandbox, "sandbox": reinsv1.NeedSandbox, "agent": reinsv1.NeedClaudeCode, "credential": reinsv1.NeedCredential}
+	for _, check := range Doctor(ctx, variables, &reinsv1.Agent{Adapter: reinsv1.AdapterClaudeCode}) {
+		if !check.OK && !slices.Contains(lacks, needs[check.Name]) {
+			lacks = append(lacks, needs[check.Name])
+		}
+	}
+	return lacks
 }

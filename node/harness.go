@@ -3,8 +3,10 @@ package node
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,10 +18,15 @@ import (
 	"github.com/reins-dev/reins/internal/text"
 )
 
-const parallelBlobWrites = 8
+const (
+	parallelBlobWrites = 8
+	// A run waits this long for a repository that cannot be reached, and then leaves it to the next attempt.
+	repositoryTries = 12
+	repositoryPause = 5 * time.Second
+)
 
 // supplier brings a run's inputs to this node, and takes its outputs to the cluster.
-// After a problem.Unavailable the same call may succeed later.
+// After a problem.Unavailable (the cluster) or a problem.Busy (the repository), the same call may succeed later.
 type supplier interface {
 	// inputs returns files that last until done is called.
 	inputs(ctx context.Context, pkg *reinsv1.ContextPackage) (inputs harness.Inputs, done func(), err error)
@@ -52,9 +59,10 @@ func (h *localHarness) Execute(ctx context.Context, job actors.Job) (*reinsv1.Re
 			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted, Message: errNotStarted.Error()}, nil
 		case problem.KindOf(err) == problem.Unavailable:
 			return nil, err
+		case problem.KindOf(err) == problem.Busy:
+			return failed(job, reinsv1.ReasonInterrupted, "the repository could not be reached", err), nil
 		case err != nil:
-			message := text.Head("the run could not start: "+err.Error(), 2048)
-			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonSetup, Message: message}, nil
+			return failed(job, reinsv1.ReasonSetup, "the run could not start", err), nil
 		}
 		fault.Point("harness.started")
 	}
@@ -69,11 +77,18 @@ func (h *localHarness) Execute(ctx context.Context, job actors.Job) (*reinsv1.Re
 	if err != nil {
 		return nil, err
 	}
-	// A run that the leader has no use for is reported as it is, and so gets released.
-	if err := h.store(ctx, sealed); problem.KindOf(err) != problem.Denied {
-		return sealed.Result, err
+	// Trying again mends neither a damaged file nor a leader that has no use for the run.
+	err = h.store(ctx, sealed)
+	if kind := problem.KindOf(err); kind == problem.Denied || kind == problem.Invalid || kind == problem.Internal && errors.Is(err, fs.ErrNotExist) {
+		result := failed(job, reinsv1.ReasonInterrupted, "its evidence could not be stored", err)
+		result.CostMicroUsd, result.ToolCalls = sealed.Result.CostMicroUsd, sealed.Result.ToolCalls
+		return result, nil
 	}
-	return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted}, nil
+	return sealed.Result, err
+}
+
+func failed(job actors.Job, reason, what string, cause error) *reinsv1.Result {
+	return &reinsv1.Result{RunId: job.RunID, Reason: reason, Message: text.Head(what+": "+cause.Error(), 2048)}
 }
 
 // start takes a lease last. That fences an order that was delayed, or came from a leader that has been replaced.
@@ -86,6 +101,13 @@ func (h *localHarness) start(ctx context.Context, job actors.Job) error {
 	defer cancel()
 	defer context.AfterFunc(job.Stop, cancel)()
 	inputs, done, err := h.supplies.inputs(ctx, job.Context)
+	for try := 1; problem.KindOf(err) == problem.Busy && try < repositoryTries; try++ {
+		select {
+		case <-time.After(repositoryPause):
+		case <-ctx.Done():
+		}
+		inputs, done, err = h.supplies.inputs(ctx, job.Context)
+	}
 	if err != nil && job.Stop.Err() != nil {
 		return errNotStarted
 	} else if err != nil {

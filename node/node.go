@@ -17,6 +17,7 @@ import (
 	"github.com/reins-dev/reins/conductor"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/gitprovider"
+	"github.com/reins-dev/reins/harness"
 	"github.com/reins-dev/reins/internal/id"
 	"github.com/reins-dev/reins/internal/local"
 	"github.com/reins-dev/reins/internal/problem"
@@ -53,6 +54,7 @@ type node struct {
 	listener net.Listener
 	self     *cluster.Self
 	git      *gitprovider.Provider
+	space    *persistence.Space
 	system   *actor.ActorSystem
 
 	// ctx ends, with the cause, when the node is to stop. running is everything that must end before its stores close.
@@ -77,7 +79,7 @@ func Serve(ctx context.Context, options Options) error {
 	defer n.listener.Close()
 	n.self, err = cluster.Start(ctx, cluster.Settings{
 		NodeID: nodeID, DataDir: n.options.DataDir, Listen: n.config.Cluster.Listen, Advertise: n.config.Cluster.Advertise, Join: options.Join,
-		Address: n.listener.Addr().String(), CertificateLifetime: n.config.Cluster.CertificateLifetime, Log: n.log,
+		Address: n.listener.Addr().String(), CertificateLifetime: n.config.Cluster.CertificateLifetime, Log: n.log, Lacks: n.lacks(ctx),
 		Presence: &reinsv1.Presence{Slots: uint32(n.config.Slots), Labels: n.config.Labels, Version: options.Version},
 	})
 	if err != nil {
@@ -111,7 +113,24 @@ func open(options Options) (n *node, nodeID string, unlock func(), err error) {
 		unlock()
 		return nil, "", nil, err
 	}
+	n.space = &persistence.Space{Dir: n.options.DataDir, FloorBytes: n.config.Storage.MinFreeMB << 20}
 	return n, nodeID, unlock, nil
+}
+
+// lacks tries the machine once, since a node's environment is fixed, and the disk each time.
+func (n *node) lacks(ctx context.Context) func() []string {
+	machine := sync.OnceValue(func() []string {
+		if n.options.Harness != nil || n.config.Slots == 0 {
+			return nil
+		}
+		return harness.Lacks(ctx, n.options.Environ)
+	})
+	return func() []string {
+		if n.space.Check() != nil {
+			return append([]string{reinsv1.NeedDisk}, machine()...)
+		}
+		return machine()
+	}
 }
 
 func (n *node) runWorker() error {

@@ -36,7 +36,7 @@ func (v *voter) inputs(ctx context.Context, pkg *reinsv1.ContextPackage) (inputs
 		return inputs, nil, err
 	}
 	if inputs.Mirror, err = v.git.Mirror(ctx, repository, pkg.BaseCommit); err != nil {
-		return inputs, nil, final(ctx, err)
+		return inputs, nil, fromRepository(ctx, err)
 	}
 	if pkg.Start != nil {
 		inputs.StartPack, err = v.raft.Blob(ctx, pkg.Start.Pack)
@@ -44,15 +44,18 @@ func (v *voter) inputs(ctx context.Context, pkg *reinsv1.ContextPackage) (inputs
 	return inputs, func() {}, err
 }
 
-// final makes a repository that cannot be read the run's failure. Waiting for it would hold a slot and say nothing.
-func final(ctx context.Context, err error) error {
-	if err == nil {
+// fromRepository keeps a repository that is away apart from a cluster that is, which is waited for without end.
+func fromRepository(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
 		return nil
-	}
-	if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		return problem.Unavailable.Errorf("%w", err)
+	case problem.KindOf(err) == problem.Unavailable:
+		return problem.Busy.Errorf("%w", err)
+	default:
+		return problem.Conflict.Errorf("%w", err)
 	}
-	return problem.Conflict.Errorf("%w", err)
 }
 
 // put implements supplier.
@@ -75,7 +78,7 @@ func (v *voter) serveWorkers() {
 		if err != nil {
 			return err
 		}
-		return final(ctx, v.git.Export(ctx, repository, pkg.BaseCommit, request.Have, out))
+		return fromRepository(ctx, v.git.Export(ctx, repository, pkg.BaseCommit, request.Have, out))
 	})
 	cluster.HandleStream(v.self, callStart, cluster.Members, func(ctx context.Context, from cluster.Peer, request *reinsv1.BlobRequest, _ io.Reader, out io.Writer) error {
 		pkg, err := v.useCases.Inputs(ctx, from.ID, request.RunId)

@@ -51,7 +51,7 @@ func (v *voter) run(state *persistence.State) error {
 	live := &actors.Live{}
 	v.useCases = conductor.New(conductor.Config{
 		NodeID: v.self.ID, Version: v.options.Version, State: state, Cluster: v.raft, GitOn: v.serveGit(),
-		Space:   &persistence.Space{Dir: v.options.DataDir, FloorBytes: v.config.Storage.MinFreeMB << 20},
+		Space:   v.space,
 		Secrets: secrets, Live: live, Stop: func() { v.stop(errStopping) },
 	})
 	server := wire.NewServer(v.useCases, v.self.Transport(), v.log)

@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/reins-dev/reins/internal/digest"
+	"github.com/reins-dev/reins/internal/problem"
 )
 
 // Blobs keeps evidence and changes as files named by their digests. Entries name them, and never hold them.
@@ -45,7 +46,7 @@ func (b *Blobs) Put(name string, content io.Reader) error {
 		return err
 	}
 	if found != name {
-		return fmt.Errorf("content that should have the digest %s has %s", name, found)
+		return problem.Invalid.Errorf("content that should have the digest %s has %s", name, found)
 	}
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err

@@ -215,6 +215,26 @@ func TestRateLimitsAreWaitedOutABoundedNumberOfTimes(t *testing.T) {
 	l.is(pb.Task_FAILED)
 }
 
+func TestTheRunsOfOneAttemptShareItsCostLimit(t *testing.T) {
+	l := submit(t, "branch", false)
+	spend := func(reason string, microUSD int64) {
+		l.start()
+		result := &pb.Result{RunId: l.task.LastRun().Id, Reason: reason, CostMicroUsd: microUSD}
+		l.do(lifecycle.System, func(s *lifecycle.Step) { s.Finish(result, "result") })
+		l.pass(time.Hour)
+	}
+	spend("rate_limited", 3_000_000)
+	l.start()
+	l.do(lifecycle.System, func(s *lifecycle.Step) {
+		s.Lose(&pb.Result{RunId: l.task.LastRun().Id, Reason: "interrupted"}, "result", false)
+	})
+	require.InDelta(t, 2, lifecycle.NextBudget(l.task).MaxCostUsd, 0)
+	spend("validator", 2_000_000)
+	require.InDelta(t, 5, lifecycle.NextBudget(l.task).MaxCostUsd, 0)
+	spend("rate_limited", 5_000_000)
+	l.is(pb.Task_FAILED)
+}
+
 func TestRunsAndCommentsAreBounded(t *testing.T) {
 	l := submit(t, "branch", false)
 	for range lifecycle.MaxRuns - 1 {

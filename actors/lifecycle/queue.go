@@ -65,6 +65,11 @@ func (s *Step) Claim(node string) {
 	s.enter(reinsv1.Task_CLAIMED, "")
 }
 
+// Strand fails a claimable task whose project is a folder on a node that has been removed.
+func (s *Step) Strand() {
+	s.enter(reinsv1.Task_FAILED, "its project is a folder on node "+s.Task.HomeNode+", which has been removed: add the repository by its git URL, and submit the task again")
+}
+
 // Cancel ends an unfinished task. A live run is canceled at once; its evidence follows when it has stopped.
 func (s *Step) Cancel() error {
 	if s.Task.State.Ended() || s.Task.State == reinsv1.Task_DELIVERING {
@@ -116,7 +121,8 @@ func (s *Step) again(fresh bool) error {
 	if len(s.Task.Runs) >= MaxRuns {
 		return problem.Conflict.Errorf("task %s has had %d runs, which is the most: submit a new task", s.Task.Id, MaxRuns)
 	}
-	s.Task.AttemptsUsed, s.Task.RateLimitWaits, s.Task.Fresh, s.Task.LastError = 0, 0, fresh, ""
+	s.Task.AttemptsUsed, s.Task.RateLimitWaits, s.Task.CarriedCostMicroUsd = 0, 0, 0
+	s.Task.Fresh, s.Task.LastError = fresh, ""
 	s.ready()
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/text"
@@ -28,6 +30,17 @@ func NextStart(task *reinsv1.Task) *reinsv1.Change {
 		return nil
 	}
 	return task.Start
+}
+
+// NextBudget returns the limits of the task's next run. The runs of one attempt share its cost limit, so that
+// attempts times that limit is the most that the task can spend.
+func NextBudget(task *reinsv1.Task) *reinsv1.Budget {
+	budget := task.Terms.Budget
+	if budget.MaxCostUsd > 0 && task.CarriedCostMicroUsd > 0 {
+		budget = proto.CloneOf(budget)
+		budget.MaxCostUsd = contracts.USD(contracts.MicroUSD(budget.MaxCostUsd) - task.CarriedCostMicroUsd)
+	}
+	return budget
 }
 
 // Start begins a claimed task's next run, with the context package of this digest.
@@ -56,7 +69,9 @@ func (s *Step) FailToStart(cause string) {
 //
 // This is the fence: only the task's live run changes its state. A canceled run's result is kept as evidence,
 // and any other result, or a repeated one, changes nothing.
-func (s *Step) Finish(result *reinsv1.Result, digest string) {
+func (s *Step) Finish(result *reinsv1.Result, digest string) { s.finish(result, digest, true) }
+
+func (s *Step) finish(result *reinsv1.Result, digest string, started bool) {
 	run := s.Task.Unsealed()
 	if run == nil || run.Id != result.RunId {
 		return
@@ -85,17 +100,15 @@ func (s *Step) Finish(result *reinsv1.Result, digest string) {
 		run.Reason, run.Message = reinsv1.ReasonNoChange, text.Head(result.Message, runMessageBytes)
 		replace(&run.Reason, result.Reason)
 		s.emitEnd("agent.run.failed", run)
-		s.afterFailure(run, result)
+		s.afterFailure(run, result, started)
 	}
 }
 
 // Lose is Finish for a run whose node has gone silent. One that cannot have started uses no attempt.
 func (s *Step) Lose(result *reinsv1.Result, digest string, started bool) {
 	if run := s.Task.Unsealed(); run.GetId() == result.RunId {
-		if run.Lost = started; !started && run.State == reinsv1.Run_RUNNING {
-			s.Task.AttemptsUsed--
-		}
-		s.Finish(result, digest)
+		run.Lost = started
+		s.finish(result, digest, started)
 	}
 }
 
@@ -130,14 +143,22 @@ func Fatal(reason string) bool {
 	}
 }
 
-func (s *Step) afterFailure(run *reinsv1.Run, result *reinsv1.Result) {
+func (s *Step) afterFailure(run *reinsv1.Run, result *reinsv1.Result, started bool) {
 	task, cause := s.Task, run.Reason+": "+run.Message
-	if run.Reason != reinsv1.ReasonRateLimited {
-		task.RateLimitWaits = 0
+	if run.Reason == reinsv1.ReasonRateLimited {
+		task.CarriedCostMicroUsd += run.CostMicroUsd
+	} else if started { // else the run never started, and its attempt goes on
+		task.RateLimitWaits, task.CarriedCostMicroUsd = 0, 0
 	}
+	limit := contracts.MicroUSD(task.Terms.Budget.MaxCostUsd)
 	switch {
 	case Fatal(run.Reason) || len(task.Runs) >= MaxRuns:
 		s.enter(reinsv1.Task_FAILED, cause)
+	case limit > 0 && task.CarriedCostMicroUsd >= limit:
+		s.enter(reinsv1.Task_FAILED, "the attempt's whole cost limit is spent; "+cause)
+	case !started:
+		task.AttemptsUsed--
+		s.ready()
 	case run.Reason == reinsv1.ReasonQuestion:
 		task.AttemptsUsed--
 		s.requestReview("the agent asks: " + run.Message)

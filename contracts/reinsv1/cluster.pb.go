@@ -139,8 +139,10 @@ type Node struct {
 	Labels  []string `protobuf:"bytes,10,rep,name=labels,proto3" json:"labels,omitempty"`
 	Version string   `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
 	// For a voter: the last entry that it has applied and, if asked for, a digest of its whole state at that entry.
-	AppliedIndex  uint64 `protobuf:"varint,12,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"`
-	StateDigest   string `protobuf:"bytes,13,opt,name=state_digest,json=stateDigest,proto3" json:"state_digest,omitempty"`
+	AppliedIndex uint64 `protobuf:"varint,12,opt,name=applied_index,json=appliedIndex,proto3" json:"applied_index,omitempty"`
+	StateDigest  string `protobuf:"bytes,13,opt,name=state_digest,json=stateDigest,proto3" json:"state_digest,omitempty"`
+	// What it lacks of that which runs may need: sandbox, disk, claude-code, credential.
+	Lacks         []string `protobuf:"bytes,14,rep,name=lacks,proto3" json:"lacks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +266,13 @@ func (x *Node) GetStateDigest() string {
 		return x.StateDigest
 	}
 	return ""
+}
+
+func (x *Node) GetLacks() []string {
+	if x != nil {
+		return x.Lacks
+	}
+	return nil
 }
 
 // Invitation is what `reins cluster invite` encodes.
@@ -404,8 +413,10 @@ type JoinRequest struct {
 	PublicKey       []byte                 `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
 	ProtocolVersion uint32                 `protobuf:"varint,4,opt,name=protocol_version,json=protocolVersion,proto3" json:"protocol_version,omitempty"`
 	FormatVersion   uint32                 `protobuf:"varint,5,opt,name=format_version,json=formatVersion,proto3" json:"format_version,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The grant, signed with that key. Without it, anyone who saw a used invitation could pose as the node that used it.
+	Proof         []byte `protobuf:"bytes,6,opt,name=proof,proto3" json:"proof,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JoinRequest) Reset() {
@@ -471,6 +482,13 @@ func (x *JoinRequest) GetFormatVersion() uint32 {
 		return x.FormatVersion
 	}
 	return 0
+}
+
+func (x *JoinRequest) GetProof() []byte {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
 }
 
 type JoinResponse struct {
@@ -542,6 +560,7 @@ type HeartbeatRequest struct {
 	// The runs whose leases it asks for.
 	RunIds           []string `protobuf:"bytes,3,rep,name=run_ids,json=runIds,proto3" json:"run_ids,omitempty"`
 	RenewCertificate bool     `protobuf:"varint,4,opt,name=renew_certificate,json=renewCertificate,proto3" json:"renew_certificate,omitempty"`
+	Lacks            []string `protobuf:"bytes,5,rep,name=lacks,proto3" json:"lacks,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -602,6 +621,13 @@ func (x *HeartbeatRequest) GetRenewCertificate() bool {
 		return x.RenewCertificate
 	}
 	return false
+}
+
+func (x *HeartbeatRequest) GetLacks() []string {
+	if x != nil {
+		return x.Lacks
+	}
+	return nil
 }
 
 type HeartbeatResponse struct {
@@ -680,8 +706,10 @@ type Presence struct {
 	Slots          uint32                 `protobuf:"varint,2,opt,name=slots,proto3" json:"slots,omitempty"`
 	Labels         []string               `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty"`
 	Version        string                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The leader fills this in from the last heartbeat.
+	Lacks         []string `protobuf:"bytes,5,rep,name=lacks,proto3" json:"lacks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Presence) Reset() {
@@ -740,6 +768,13 @@ func (x *Presence) GetVersion() string {
 		return x.Version
 	}
 	return ""
+}
+
+func (x *Presence) GetLacks() []string {
+	if x != nil {
+		return x.Lacks
+	}
+	return nil
 }
 
 type ProbeRequest struct {
@@ -1018,7 +1053,7 @@ const file_reins_v1_cluster_proto_rawDesc = "" +
 	"\aaddress\x18\x04 \x01(\tB\b\xbaH\x05r\x03(\x80\x01R\aaddress\x12\x1a\n" +
 	"\bdraining\x18\x05 \x01(\bR\bdraining\x12\x18\n" +
 	"\aremoved\x18\x06 \x01(\bR\aremoved\x12\x18\n" +
-	"\aversion\x18\a \x01(\rR\aversion\"\xdb\x02\n" +
+	"\aversion\x18\a \x01(\rR\aversion\"\xf1\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12\x16\n" +
@@ -1033,7 +1068,8 @@ const file_reins_v1_cluster_proto_rawDesc = "" +
 	" \x03(\tR\x06labels\x12\x18\n" +
 	"\aversion\x18\v \x01(\tR\aversion\x12#\n" +
 	"\rapplied_index\x18\f \x01(\x04R\fappliedIndex\x12!\n" +
-	"\fstate_digest\x18\r \x01(\tR\vstateDigest\"x\n" +
+	"\fstate_digest\x18\r \x01(\tR\vstateDigest\x12\x14\n" +
+	"\x05lacks\x18\x0e \x03(\tR\x05lacks\"x\n" +
 	"\n" +
 	"Invitation\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x1c\n" +
@@ -1043,7 +1079,7 @@ const file_reins_v1_cluster_proto_rawDesc = "" +
 	"\x05Grant\x12\x14\n" +
 	"\x05nonce\x18\x01 \x01(\tR\x05nonce\x12\x12\n" +
 	"\x04role\x18\x02 \x01(\tR\x04role\x12!\n" +
-	"\fexpires_unix\x18\x03 \x01(\x03R\vexpiresUnix\"\xf7\x01\n" +
+	"\fexpires_unix\x18\x03 \x01(\x03R\vexpiresUnix\"\x8d\x02\n" +
 	"\vJoinRequest\x12<\n" +
 	"\n" +
 	"invitation\x18\x01 \x01(\v2\x14.reins.v1.InvitationB\x06\xbaH\x03\xc8\x01\x01R\n" +
@@ -1052,27 +1088,30 @@ const file_reins_v1_cluster_proto_rawDesc = "" +
 	"\n" +
 	"public_key\x18\x03 \x01(\fB\a\xbaH\x04z\x02h R\tpublicKey\x12)\n" +
 	"\x10protocol_version\x18\x04 \x01(\rR\x0fprotocolVersion\x12%\n" +
-	"\x0eformat_version\x18\x05 \x01(\rR\rformatVersion\"w\n" +
+	"\x0eformat_version\x18\x05 \x01(\rR\rformatVersion\x12\x14\n" +
+	"\x05proof\x18\x06 \x01(\fR\x05proof\"w\n" +
 	"\fJoinResponse\x12\x19\n" +
 	"\broot_key\x18\x01 \x01(\fR\arootKey\x12 \n" +
 	"\vcertificate\x18\x02 \x01(\fR\vcertificate\x12*\n" +
-	"\amembers\x18\x03 \x03(\v2\x10.reins.v1.MemberR\amembers\"\xc1\x01\n" +
+	"\amembers\x18\x03 \x03(\v2\x10.reins.v1.MemberR\amembers\"\xe7\x01\n" +
 	"\x10HeartbeatRequest\x121\n" +
 	"\x0fcluster_address\x18\x01 \x01(\tB\b\xbaH\x05r\x03(\x80\x01R\x0eclusterAddress\x12\"\n" +
 	"\aaddress\x18\x02 \x01(\tB\b\xbaH\x05r\x03(\x80\x01R\aaddress\x12)\n" +
 	"\arun_ids\x18\x03 \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x80\x01\"\x04r\x02(@R\x06runIds\x12+\n" +
-	"\x11renew_certificate\x18\x04 \x01(\bR\x10renewCertificate\"\xab\x01\n" +
+	"\x11renew_certificate\x18\x04 \x01(\bR\x10renewCertificate\x12$\n" +
+	"\x05lacks\x18\x05 \x03(\tB\x0e\xbaH\v\x92\x01\b\x10\b\"\x04r\x02( R\x05lacks\"\xab\x01\n" +
 	"\x11HeartbeatResponse\x12\x17\n" +
 	"\arun_ids\x18\x01 \x03(\tR\x06runIds\x12/\n" +
 	"\x05lease\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12*\n" +
 	"\amembers\x18\x03 \x03(\v2\x10.reins.v1.MemberR\amembers\x12 \n" +
-	"\vcertificate\x18\x04 \x01(\fR\vcertificate\"{\n" +
+	"\vcertificate\x18\x04 \x01(\fR\vcertificate\"\x91\x01\n" +
 	"\bPresence\x12'\n" +
 	"\x0fcluster_address\x18\x01 \x01(\tR\x0eclusterAddress\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06labels\x18\x03 \x03(\tR\x06labels\x12\x18\n" +
-	"\aversion\x18\x04 \x01(\tR\aversion\"1\n" +
+	"\aversion\x18\x04 \x01(\tR\aversion\x12\x14\n" +
+	"\x05lacks\x18\x05 \x03(\tR\x05lacks\"1\n" +
 	"\fProbeRequest\x12!\n" +
 	"\fstate_digest\x18\x01 \x01(\bR\vstateDigest\"W\n" +
 	"\rProbeResponse\x12#\n" +

@@ -202,7 +202,11 @@ type Task struct {
 	// Runs in a row that met a provider's rate limit.
 	RateLimitWaits uint32 `protobuf:"varint,25,opt,name=rate_limit_waits,json=rateLimitWaits,proto3" json:"rate_limit_waits,omitempty"`
 	// The latest tree that broke no policy. The next run goes on from it, unless fresh is set.
-	Start         *Change `protobuf:"bytes,26,opt,name=start,proto3" json:"start,omitempty"`
+	Start *Change `protobuf:"bytes,26,opt,name=start,proto3" json:"start,omitempty"`
+	// What the rate-limited runs of the present attempt have cost. The attempt's next run has that much less to spend.
+	CarriedCostMicroUsd int64 `protobuf:"varint,27,opt,name=carried_cost_micro_usd,json=carriedCostMicroUsd,proto3" json:"carried_cost_micro_usd,omitempty"`
+	// What its agent needs of a node, beyond a sandbox and disk: claude-code, credential.
+	Needs         []string `protobuf:"bytes,28,rep,name=needs,proto3" json:"needs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -415,6 +419,20 @@ func (x *Task) GetRateLimitWaits() uint32 {
 func (x *Task) GetStart() *Change {
 	if x != nil {
 		return x.Start
+	}
+	return nil
+}
+
+func (x *Task) GetCarriedCostMicroUsd() int64 {
+	if x != nil {
+		return x.CarriedCostMicroUsd
+	}
+	return 0
+}
+
+func (x *Task) GetNeeds() []string {
+	if x != nil {
+		return x.Needs
 	}
 	return nil
 }
@@ -836,7 +854,8 @@ var File_reins_v1_task_proto protoreflect.FileDescriptor
 
 const file_reins_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x13reins/v1/task.proto\x12\breins.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16reins/v1/context.proto\x1a\x15reins/v1/result.proto\x1a\x17reins/v1/settings.proto\"\xd8\t\n" +
+	"\x13reins/v1/task.proto\x12\breins.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16reins/v1/context.proto\x1a\x15reins/v1/result.proto\x1a\x17reins/v1/settings.proto\"\xa3\n" +
+	"\n" +
 	"\x04Task\x12'\n" +
 	"\x02id\x18\x01 \x01(\tB\x17\xbaH\x14r\x122\x10^t-[0-9a-z]{13}$R\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12!\n" +
@@ -870,7 +889,9 @@ const file_reins_v1_task_proto_rawDesc = "" +
 	"\x04node\x18\x17 \x01(\tR\x04node\x12\x14\n" +
 	"\x05fresh\x18\x18 \x01(\bR\x05fresh\x12(\n" +
 	"\x10rate_limit_waits\x18\x19 \x01(\rR\x0erateLimitWaits\x12&\n" +
-	"\x05start\x18\x1a \x01(\v2\x10.reins.v1.ChangeR\x05start\"\xc6\x01\n" +
+	"\x05start\x18\x1a \x01(\v2\x10.reins.v1.ChangeR\x05start\x123\n" +
+	"\x16carried_cost_micro_usd\x18\x1b \x01(\x03R\x13carriedCostMicroUsd\x12\x14\n" +
+	"\x05needs\x18\x1c \x03(\tR\x05needs\"\xc6\x01\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aPENDING\x10\x01\x12\t\n" +

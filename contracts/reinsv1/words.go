@@ -66,3 +66,11 @@ const (
 	NodeJoining     = "joining"
 	NodeUnreachable = "unreachable"
 )
+
+// What a run may need of a node.
+const (
+	NeedSandbox    = "sandbox"
+	NeedDisk       = "disk"
+	NeedClaudeCode = AdapterClaudeCode
+	NeedCredential = "credential"
+)
