@@ -80,14 +80,11 @@ func (t *trial) cutPower(outage time.Duration, machines ...*machine) bool {
 // fillDisk may end the node. With space again, it must start with no other cure.
 func (t *trial) fillDisk(r *rand.Rand) bool {
 	m, full := t.victim(r, t.machines), false
-	m.excuse = "full disk"
+	m.node.Load().sawFullDisk = true
 	for until := now() + between(r, time.Second, 3*time.Second); now() < until && t.ctx.Err() == nil; t.sleep(pollInterval) {
 		full = m.disk.fill() || full
 	}
 	t.must(m.disk.free())
-	t.sleep(3 * pollInterval) // a node that is dying takes a moment
-	m.examine()
-	m.excuse = ""
 	return m.ensureUp() && full
 }
 

@@ -68,7 +68,9 @@ func link(from, to []*machine) string {
 	return "ip saddr " + set(from) + " ip daddr " + set(to)
 }
 
-func bothWays(some, others []*machine) []string { return []string{link(some, others), link(others, some)} }
+func bothWays(some, others []*machine) []string {
+	return []string{link(some, others), link(others, some)}
+}
 
 var countedPackets = regexp.MustCompile(`packets [1-9]`)
 

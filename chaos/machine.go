@@ -42,7 +42,8 @@ type node struct {
 	logFrom int64
 	ended   chan struct{}
 	// told is the signal with which the suite ended it.
-	told syscall.Signal
+	told        syscall.Signal
+	sawFullDisk bool
 }
 
 func (n *node) alive() bool {
@@ -128,6 +129,7 @@ func (m *machine) halt() bool {
 
 var (
 	crashWords  = regexp.MustCompile(`(?m)^(panic|fatal error): .*`)
+	spaceWords  = regexp.MustCompile(`signal SIGBUS|no space left`)
 	damageWords = regexp.MustCompile(`(?i)damaged|checksum|corrupt|CRC`)
 )
 
@@ -152,7 +154,10 @@ func (m *machine) examine() (lastWords string) {
 	}
 	lastWords = status.String() + ": " + text.Head(lastWords, 1000)
 	m.t.log.Printf("%s ended by itself: %s", m, lastWords)
-	if explained := m.excuse != "" || m.damaged && damageWords.MatchString(lastWords) || m.invitation != "" && crash == ""; !explained {
+	switch {
+	case m.excuse != "", m.damaged && damageWords.MatchString(lastWords), n.sawFullDisk && spaceWords.MatchString(said):
+	case m.invitation != "" && crash == "": // a join gives up while the other lane keeps it from the voters
+	default:
 		m.t.violate(checkExit, "no fault explains the end of %s: %s", m, lastWords)
 	}
 	return lastWords
