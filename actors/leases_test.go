@@ -40,10 +40,10 @@ func TestARunIsGivenUpOnlyAfterItsLastLeaseAndThenGetsNoOther(t *testing.T) {
 				require.False(t, renews("another"))
 				require.True(t, !c.renewed || renews("worker"))
 
-				time.Sleep(c.lasts - 1)
+				time.Sleep(c.lasts - time.Nanosecond)
 				expired, _ := l.expireLease(leasedRun)
 				require.False(t, expired)
-				time.Sleep(1)
+				time.Sleep(time.Nanosecond)
 				expired, started := l.expireLease(leasedRun)
 				require.Equal(t, []bool{true, c.started}, []bool{expired, started})
 				require.False(t, renews("worker"))
