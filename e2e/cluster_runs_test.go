@@ -56,7 +56,6 @@ func TestAProjectAddedByPathRunsAndDeliversOnItsOwnNodeOrWaitsAndSaysWhy(t *test
 	home.Start()
 	submission.Exits(0)
 	require.Subset(t, []string{home.ID}, placesOf(f.Reaches(waitingHuman, "task", "wait", held)))
-	f.Begin("task", "retry", reviewed.Id).Wait() // the cluster's own next try may come first
 	f.requireBranch(f.AwaitState(reviewed.Id, done))
 }
 
