@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
 )
@@ -56,13 +57,21 @@ func (t *trial) listTasks() (all []*reinsv1.Task, err error) {
 // endTasks does only what needs a person. Reins must do the rest by itself.
 func (t *trial) endTasks() {
 	verbs := map[reinsv1.Task_State]string{reinsv1.Task_PENDING: verbClaim, reinsv1.Task_WAITING_HUMAN: verbApprove}
-	r := t.random(-100)
+	r, skipped := t.random(-100), time.Duration(0)
 	t.eventually(checkProgress, "the end of every task", func() error {
 		t.allUp()
 		tasks, err := t.listTasks()
 		for _, task := range tasks {
 			if verb, ok := verbs[task.State]; ok {
 				t.load.command(r, task, verb, personCount)
+			}
+			// A leader whose clock was ahead set its timers by that clock. They must still fire once that time has come.
+			if ahead := time.Until(task.UpdatedAt.AsTime()); task.WakeAt != nil && task.State != reinsv1.Task_WAITING_HUMAN && ahead > skipped {
+				skipped = ahead
+				t.log.Printf("moving every clock on by %s, for the timer of %s", ahead, task.Id)
+				for _, m := range t.machines {
+					t.must(m.setClock(ahead))
+				}
 			}
 			if !task.State.Ended() || task.Unsealed() != nil {
 				err = errors.Join(err, fmt.Errorf("%s is %s: %s", task.Id, task.State, task.Status))
