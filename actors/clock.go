@@ -25,7 +25,7 @@ type clock struct {
 func (c *clock) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
 	case *actor.Started, tick:
-		defer remind(ctx, timerInterval, tick{})
+		defer remind(ctx, timerInterval)
 		now := time.Now()
 		due, err := c.leader.Store.DueTasks(now, timersPerTick)
 		check(err)

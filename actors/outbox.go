@@ -64,7 +64,7 @@ func (o *outbox) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
 	case *actor.Started, tick:
 		pause := maxOutboxBackoff // if the consumer panics
-		defer func() { remind(ctx, pause, tick{}) }()
+		defer func() { remind(ctx, pause) }()
 		pause = o.feed()
 		if o.cursor.LastError != o.stored.LastError || time.Since(o.storedAt) >= cursorInterval {
 			o.storeCursor()

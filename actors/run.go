@@ -84,7 +84,7 @@ func (r *runActor) send(ctx actor.Context, message any) {
 	if r.reminder != nil {
 		r.reminder.Stop()
 	}
-	r.reminder = remind(ctx, watchInterval, tick{})
+	r.reminder = remind(ctx, watchInterval)
 }
 
 func (r *runActor) watch(ctx actor.Context) {

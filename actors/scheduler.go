@@ -75,7 +75,7 @@ func (s *scheduler) Receive(ctx actor.Context) {
 		s.shunned[m.node] = time.Now().Add(shunFor)
 		delete(s.slots.nodes, m.node)
 	case tick:
-		defer remind(ctx, capacityInterval, tick{})
+		defer remind(ctx, capacityInterval)
 		s.survey(ctx)
 	default:
 		return

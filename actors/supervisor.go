@@ -176,15 +176,16 @@ func (a *taskActor) commitResult(principal string, result *reinsv1.Result, rule 
 // tidy deals with a run that an executor holds though no actor may be watching it.
 func (a *taskActor) tidy(ctx actor.Context, found strayRun) {
 	run, executor := a.task.FindRun(found.runID), executorOn(found.node)
-	if run.GetNode() != found.node {
+	switch {
+	case run.GetNode() != found.node:
 		// Only a leader that is sure of its term may discard a run that it does not know: its successor may have started it.
 		check(a.leader.commit(&reinsv1.Entry{}))
-	} else if run.Result == "" {
+	case run.Result == "":
 		return
-	} else if run.Lost && found.result == nil {
+	case run.Lost && found.result == nil:
 		ctx.RequestWithCustomSender(executor, &reinsv1.StopRun{RunId: run.Id}, ctx.Parent())
 		return
-	} else if run.Lost {
+	case run.Lost:
 		a.commitResult(lifecycle.System, checked(found.result), (*lifecycle.Step).KeepLateEvidence)
 	}
 	ctx.Request(executor, &reinsv1.ReleaseRun{RunId: found.runID})

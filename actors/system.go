@@ -69,8 +69,8 @@ func spawnRoot(system *actor.ActorSystem, log *slog.Logger, name string, instanc
 // tick is a periodic actor's reminder to itself.
 type tick struct{}
 
-// remind sends the actor a message later. If it has stopped by then, the message is dropped.
-func remind(ctx actor.Context, after time.Duration, message any) *time.Timer {
+// remind sends the actor a tick later. If it has stopped by then, the tick is dropped.
+func remind(ctx actor.Context, after time.Duration) *time.Timer {
 	root, self := ctx.ActorSystem().Root, ctx.Self()
-	return time.AfterFunc(after, func() { root.Send(self, message) })
+	return time.AfterFunc(after, func() { root.Send(self, tick{}) })
 }

@@ -227,7 +227,25 @@ func (s *Self) Stream(ctx context.Context, node, name string, request proto.Mess
 	if node == s.ID {
 		return s.dispatch(ctx, Peer{ID: s.ID, Role: s.Role()}, name, body, out)
 	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go s.abandonIfSilent(ctx, node, cancel)
 	return post(ctx, s.transport, node, name, body, out)
+}
+
+// abandonIfSilent bounds a call that may rightly take long. TCP cannot: a paused process keeps its connections alive.
+func (s *Self) abandonIfSilent(ctx context.Context, node string, cancel context.CancelCauseFunc) {
+	for silent, tick := 0, time.Tick(callTimeout); silent < 2; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		if silent++; s.directory.presence(node) != nil {
+			silent = 0
+		}
+	}
+	cancel(errors.New("it has gone silent"))
 }
 
 func callBody(request proto.Message, content io.Reader) (io.Reader, error) {

@@ -132,7 +132,8 @@ func (t *gossipTransport) DialAddressTimeout(to memberlist.Address, timeout time
 
 var errNoName = errors.New("nodes are reached by name")
 
-func (*gossipTransport) WriteTo([]byte, string) (time.Time, error)           { return time.Time{}, errNoName }
+func (*gossipTransport) WriteTo([]byte, string) (time.Time, error) { return time.Time{}, errNoName }
+
 func (*gossipTransport) DialTimeout(string, time.Duration) (net.Conn, error) { return nil, errNoName }
 func (t *gossipTransport) PacketCh() <-chan *memberlist.Packet               { return t.packets }
 func (t *gossipTransport) StreamCh() <-chan net.Conn                         { return t.streams }

@@ -34,7 +34,7 @@ func (s *Step) Delivered(commit, url string, failure error) {
 		return
 	}
 	if failure == nil {
-		delivery.Url, delivery.Failures, task.LastError = url, 0, ""
+		delivery.Url, task.LastError = url, ""
 		s.enter(reinsv1.Task_DONE, "delivered to "+cmp.Or(url, delivery.Branch))
 		return
 	}

@@ -201,6 +201,17 @@ func TestAFailedDeliveryBacksOffAndTheApprovalStands(t *testing.T) {
 	require.Contains(t, l.task.Status, "may have landed")
 }
 
+func TestARetryThatLosesTheRaceWithItsDeliveryStartsNoRun(t *testing.T) {
+	l := submit(t, "gitea", false)
+	l.run("")
+	require.NoError(t, l.approve("reviewer", ""))
+	l.delivered(errors.New("the forge is down"))
+	l.pass(time.Hour)
+	l.delivered(nil)
+	require.ErrorContains(t, l.retry(&pb.RetryTaskRequest{}), "has been delivered")
+	require.NoError(t, l.retry(&pb.RetryTaskRequest{Fresh: true}))
+}
+
 func TestRateLimitsAreWaitedOutABoundedNumberOfTimes(t *testing.T) {
 	l := submit(t, "branch", false)
 	for range lifecycle.MaxRateLimitWaits {

@@ -100,6 +100,9 @@ func (s *Step) Retry(request *reinsv1.RetryTaskRequest, delivery string) error {
 		s.Task.Delivery.Failures = min(s.Task.Delivery.Failures, 1) // the backoff starts over; a push may still have landed
 		s.deliver()
 		return nil
+	case s.Task.State == reinsv1.Task_DONE && s.Task.Delivery.Failures > 0 && !changesRun:
+		// The retry was most likely meant for the delivery, whose own next try came first. A new run would spend money.
+		return problem.Conflict.Errorf("task %s has been delivered since its delivery failed; to run the agent again, use `reins revise %[1]s --comment TEXT` or add --fresh", s.Task.Id)
 	case !s.Task.State.Ended():
 		return s.refuse("retry")
 	}
@@ -123,6 +126,9 @@ func (s *Step) again(fresh bool) error {
 	}
 	s.Task.AttemptsUsed, s.Task.RateLimitWaits, s.Task.CarriedCostMicroUsd = 0, 0, 0
 	s.Task.Fresh, s.Task.LastError = fresh, ""
+	if s.Task.State == reinsv1.Task_DONE {
+		s.Task.Delivery.Failures = 0
+	}
 	s.ready()
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 
 	"github.com/reins-dev/reins/cmd/reins/internal/view"
@@ -52,31 +53,32 @@ func (a *app) stop(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer node.Close()
+	// A voter that has no leader gives no status, and can still be stopped.
 	status, err := call(ctx, node.GetStatus, &reinsv1.GetStatusRequest{})
-	if err != nil {
+	if err != nil && problem.KindOf(err) != problem.Unavailable {
 		return err
 	}
 	before, _ := local.Serving(dir)
 	// A node that stops promptly may not get its answer out.
-	if _, err := call(ctx, node.StopNode, &reinsv1.StopNodeRequest{}); err != nil && problem.KindOf(err) != problem.Unavailable {
+	if _, err := call(ctx, node.StopNode, &reinsv1.StopNodeRequest{}); err != nil && (status == nil || problem.KindOf(err) != problem.Unavailable) {
 		return err
 	}
 	err = await(ctx, "stop", func() bool {
 		if before.Address == node.address {
 			return stopped(dir, before)
 		}
-		_, err := call(ctx, node.GetStatus, &reinsv1.GetStatusRequest{})
-		return problem.KindOf(err) == problem.Unavailable
+		_, err := node.GetStatus(ctx, connect.NewRequest(&reinsv1.GetStatusRequest{}))
+		return connect.CodeOf(err) == connect.CodeUnavailable && !connect.IsWireError(err)
 	})
 	if err != nil {
 		return err
 	}
-	live := status.Tasks[reinsv1.Task_EXECUTING.String()]
+	live := status.GetTasks()[reinsv1.Task_EXECUTING.String()]
 	if live > 0 {
 		a.notice.Warn("The node leaves " + view.Count(live, "live agent") + ". Live agents go on within their budgets, " +
 			"and the node finds them again when it next starts (`reins serve`).")
 	}
-	return a.print(object{"stopped": true, "node": status.Node, "live_runs": live}, func() { a.out.Done("Stopped the node at %s", node.address) })
+	return a.print(object{"stopped": true, "node": status.GetNode(), "live_runs": live}, func() { a.out.Done("Stopped the node at %s", node.address) })
 }
 
 // stopped reports whether the node of this record has let go of the folder.
