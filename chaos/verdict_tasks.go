@@ -148,7 +148,8 @@ func (t *trial) judgeRuns(tasks []*reinsv1.Task) {
 				t.violate(checkAgents, "the agent of %s outlived its run by %s", run.Id, last-ended)
 			}
 			if excused := run.Lost || !ran && (neverStarted.MatchString(run.Message) || run.State == reinsv1.Run_CANCELED); run.Evidence == "" && !excused {
-				t.violate(checkEvidence, "this run has no evidence: {%v}", run)
+				result, _ := call(t.ctx, t.admin.GetResult, &reinsv1.GetResultRequest{RunId: run.Id}) // only to say why
+				t.violate(checkEvidence, "this run has no evidence: {%v} {%v}", run, result)
 			}
 			readers.Go(func() error {
 				if err := t.readBack(run); err != nil {
