@@ -21,6 +21,9 @@ const (
 	maxExecuteBackoff   = 2 * time.Second
 	activityPerMessage  = 64
 	executorName        = "executor"
+	// cancelPatience is how long a stopped run's result must fail to be stored before it is given up. A disk that is
+	// full for a moment then costs no evidence.
+	cancelPatience = 30 * time.Second
 )
 
 func executorOn(node string) *actor.PID { return actor.NewPID(node, executorName) }
@@ -160,6 +163,7 @@ func (e *executor) watch(ctx actor.Context, runID string, pkg *reinsv1.ContextPa
 // execute returns nil if the node stops first. Giving up on a run discards the agent's work, so only a cancel does.
 func (e *executor) execute(job Job) *reinsv1.Result {
 	var logged string
+	var giveUp time.Time
 	for backoff := firstExecuteBackoff; ; backoff = min(2*backoff, maxExecuteBackoff) {
 		result, err := e.harness.Execute(e.ctx, job)
 		if e.ctx.Err() != nil {
@@ -168,7 +172,9 @@ func (e *executor) execute(job Job) *reinsv1.Result {
 		if err == nil {
 			return result
 		}
-		if job.Stop.Err() != nil && backoff == maxExecuteBackoff && problem.KindOf(err) != problem.Unavailable {
+		if logged == "" || problem.KindOf(err) == problem.Unavailable { // count from the first failure that is no outage
+			giveUp = time.Now().Add(cancelPatience)
+		} else if job.Stop.Err() != nil && time.Now().After(giveUp) {
 			message := text.Head("it was stopped, and its result cannot be stored: "+err.Error(), messageBytes)
 			return &reinsv1.Result{RunId: job.RunID, Reason: reinsv1.ReasonInterrupted, Message: message}
 		}
