@@ -19,7 +19,7 @@ func entryOf(step *lifecycle.Step) (*reinsv1.Entry, error) {
 		record.WakeUnixMilli = task.WakeAt.AsTime().UnixMilli() + 1 // rounded up, so it is due when it fires
 	}
 	var err error
-	if record.Task, err = proto.Marshal(task); err != nil {
+	if record.Task, err = task.MarshalVT(); err != nil {
 		return nil, err
 	}
 	entry := &reinsv1.Entry{Task: record, Events: make([][]byte, len(step.Events))}
@@ -27,7 +27,7 @@ func entryOf(step *lifecycle.Step) (*reinsv1.Entry, error) {
 		if err := contracts.Validate(event); err != nil {
 			return nil, fmt.Errorf("event %s breaks its schema: %s", event.Type, err.Error())
 		}
-		if entry.Events[i], err = proto.Marshal(event); err != nil {
+		if entry.Events[i], err = event.MarshalVT(); err != nil {
 			return nil, err
 		}
 	}

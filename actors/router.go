@@ -73,7 +73,7 @@ func (r *router) forward(ctx actor.Context, message *letter) {
 	}
 	to := r.tasks[message.taskID]
 	if to == nil {
-		to = &route{pid: ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return &taskActor{leader: r.leader, id: message.taskID} }))}
+		to = &route{pid: ctx.Spawn(propsOf(func() actor.Actor { return &taskActor{leader: r.leader, id: message.taskID} }))}
 		r.tasks[message.taskID] = to
 	}
 	to.serial++

@@ -81,7 +81,7 @@ func (a *taskActor) spawnRun(ctx actor.Context) {
 		leader: a.leader, id: a.run.id, node: a.run.node, executor: executorOn(a.run.node), context: unsealed.GetContext(),
 		quiet: a.run.crashed != nil, stopping: unsealed.GetState() == reinsv1.Run_CANCELED,
 	}
-	a.run.pid, a.run.stopping = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return run })), false
+	a.run.pid, a.run.stopping = ctx.Spawn(propsOf(func() actor.Actor { return run })), false
 }
 
 func (a *taskActor) hearFromRun(ctx actor.Context, message any) {

@@ -18,6 +18,29 @@ func NewSystem() *actor.ActorSystem {
 	)
 }
 
+// roomyDispatcher grows each goroutine's stack while that is empty. Every wake of an actor is a new goroutine, and
+// growing it step by step in the depths of a commit costs more than the commit's own rules.
+type roomyDispatcher struct{}
+
+func (roomyDispatcher) Throughput() int { return 300 } // protoactor's default
+
+func (roomyDispatcher) Schedule(process func()) {
+	go func() {
+		growStack(0)
+		process()
+	}()
+}
+
+//go:noinline
+func growStack(index int) byte {
+	var room [6 << 10]byte
+	return room[index]
+}
+
+func propsOf(produce actor.Producer, options ...actor.PropsOption) *actor.Props {
+	return actor.PropsFromProducer(produce, append(options, actor.WithDispatcher(roomyDispatcher{}))...)
+}
+
 // crash is a panic with its stack, which protoactor does not hand to a supervisor.
 type crash struct {
 	value any
@@ -48,7 +71,7 @@ func logCrash(log *slog.Logger, who string, reason any) {
 // spawnRoot starts an actor that has no parent. After a panic it goes on with its next message and the state
 // that it has, however often that happens; protoactor's default would quietly stop it after ten.
 func spawnRoot(system *actor.ActorSystem, log *slog.Logger, name string, instance actor.Actor, stopped func()) *actor.PID {
-	pid, err := system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return instance },
+	pid, err := system.Root.SpawnNamed(propsOf(func() actor.Actor { return instance },
 		actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
 			return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 				defer func() {

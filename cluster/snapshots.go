@@ -43,6 +43,7 @@ func (v *Voter) snapshotWhenDue() {
 		}
 		newest, err := v.newestSnapshot()
 		if err == nil && newest.Index <= v.raft.AppliedIndex() {
+			newest.Size = max(newest.Size, v.state.SnapshotBytes())
 			if covered = newest.Index; grown() >= max(v.config.SnapshotBytes, logToStateRatio*newest.Size) {
 				err = v.raft.Snapshot().Error()
 			}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/problem"
@@ -181,7 +180,7 @@ func (v *Voter) bootstrap() error {
 // Commit returns nil once the entry is synced on a majority and applied here. After a problem.Unavailable the
 // entry may or may not be committed; after any other error it is not.
 func (v *Voter) Commit(entry *reinsv1.Entry) error {
-	data, err := proto.Marshal(entry)
+	data, err := entry.MarshalVT()
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package conductor
 import (
 	"context"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/reins-dev/reins/actors"
 	"github.com/reins-dev/reins/actors/lifecycle"
@@ -57,6 +58,9 @@ func (c *Conductor) prepare(ctx context.Context, request *reinsv1.SubmitTaskRequ
 	base, settings, err := c.resolve(ctx, repository, request.Base)
 	if err != nil {
 		return err
+	}
+	if !utf8.ValidString(base.Branch) { // it could be stored, and never sent
+		return problem.Invalid.Errorf("the name of the branch %q is not UTF-8: rename it, or give another --base", base.Branch)
 	}
 	plan, terms, err := settings.Resolve(governance.Overrides{Agent: request.Agent, Attempts: request.Attempts, Budget: request.Budget})
 	if err != nil {

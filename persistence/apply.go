@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/reins-dev/reins/contracts"
 	"github.com/reins-dev/reins/contracts/reinsv1"
 	"github.com/reins-dev/reins/internal/problem"
 )
@@ -32,7 +31,7 @@ func (s *State) ApplyBatch(entries []*raft.Log) []any {
 		}
 		entry := &reinsv1.Entry{}
 		if raw.Type == raft.LogCommand {
-			must(proto.Unmarshal(raw.Data, entry))
+			must(entry.UnmarshalVT(raw.Data))
 		}
 		old := &reinsv1.TaskRecord{}
 		if entry.Task != nil {
@@ -81,8 +80,8 @@ func (s *State) store(index uint64, entry *reinsv1.Entry, old *reinsv1.TaskRecor
 		TaskTotals:   append([]uint32(nil), s.head.TaskTotals...),
 	}
 	writes := make([]write, 0, 12)
-	put := func(key string, value proto.Message) {
-		data, err := contracts.Encode(value)
+	put := func(key string, value interface{ MarshalVT() ([]byte, error) }) { // none has a map, so replicas encode alike
+		data, err := value.MarshalVT()
 		must(err)
 		writes = append(writes, write{key: key, value: data})
 	}

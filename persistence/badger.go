@@ -31,6 +31,7 @@ func badgerOptions(dir string, memTableBytes int64, log *slog.Logger) badger.Opt
 		WithMemTableSize(memTableBytes).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
+		WithLevelSizeMultiplier(50). // most keys are appended, and Badger copies even those at each level
 		WithValueLogFileSize(16 << 20).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/reins-dev/reins/contracts/reinsv1"
 )
 
@@ -41,7 +39,7 @@ func (s *State) Events(after uint64, limit int) ([]*reinsv1.Event, error) {
 	if !inMemory {
 		err := s.scan(span{prefix: eventPrefix, from: numbered(eventPrefix, after+1)}, func(_, value []byte) (bool, error) {
 			batch := &reinsv1.EventBatch{}
-			if err := proto.Unmarshal(value, batch); err != nil {
+			if err := batch.UnmarshalVT(value); err != nil {
 				return false, err
 			}
 			wanted := min(uint64(len(batch.Events)), batch.LastSequence-after)
@@ -84,7 +82,7 @@ func decodeEvents(after uint64, encoded [][]byte) ([]*reinsv1.Event, error) {
 	events := make([]*reinsv1.Event, len(encoded))
 	for i, data := range encoded {
 		events[i] = &reinsv1.Event{}
-		if err := proto.Unmarshal(data, events[i]); err != nil {
+		if err := events[i].UnmarshalVT(data); err != nil {
 			return nil, err
 		}
 		events[i].Sequence = after + 1 + uint64(i)

@@ -18,7 +18,7 @@ import (
 
 const (
 	logDir           = "log"
-	logMemTableBytes = 16 << 20
+	logMemTableBytes = 8 << 20
 )
 
 // The keys that are rewritten sort after the batches, so that a new table overlaps no old one but the last.
@@ -37,6 +37,7 @@ type Log struct {
 	recent atomic.Pointer[[]*raft.Log]
 
 	writing  sync.RWMutex // guards bounds and recent against a reader that a truncation overtakes
+	encoder  batchEncoder
 	deleting sync.Mutex
 }
 
@@ -45,7 +46,8 @@ type bounds struct{ first, last uint64 }
 
 // OpenLog opens the log of a data folder.
 func OpenLog(dataDir string, logger *slog.Logger) (*Log, error) {
-	db, err := openBadger(badgerOptions(filepath.Join(dataDir, logDir), logMemTableBytes, logger))
+	// New tables overlap no old ones, so further levels would only copy each batch again.
+	db, err := openBadger(badgerOptions(filepath.Join(dataDir, logDir), logMemTableBytes, logger).WithMaxLevels(2))
 	if err != nil {
 		return nil, fmt.Errorf("open the Raft log: %w", err)
 	}
@@ -101,7 +103,7 @@ func (l *Log) batchOf(index uint64) (batch []*raft.Log, err error) {
 		return *recent, nil
 	}
 	err = scan(l.db, span{prefix: batchPrefix, from: numbered(batchPrefix, index)}, func(_, value []byte) (bool, error) {
-		batch, err = decodeBatch(bytes.Clone(value))
+		batch, err = decodeBatch(value)
 		return false, err
 	})
 	if err == nil && !holds(batch) {
@@ -145,7 +147,7 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 func (l *Log) commit(next bounds, batch []*raft.Log) error {
 	err := l.db.Update(func(txn *badger.Txn) error {
 		if len(batch) > 0 {
-			if err := txn.Set([]byte(numbered(batchPrefix, next.last)), encodeBatch(batch)); err != nil {
+			if err := txn.Set([]byte(numbered(batchPrefix, next.last)), l.encoder.encode(batch)); err != nil {
 				return err
 			}
 		}

@@ -6,10 +6,12 @@ import (
 	"hash/crc32"
 
 	"github.com/hashicorp/raft"
+	"github.com/klauspost/compress/s2"
 )
 
 // A batch is the entries of one append, stored as one value: Badger's cost is mostly per key.
-// Each entry is a header, its data and its extensions. A CRC-32C of them all comes last.
+// Each entry is a header, its data and its extensions. They are compressed together with S2, since entries repeat
+// each other, and a CRC-32C of the result comes last.
 const entryHeaderBytes = 8 + 8 + 1 + 4 + 4 // index, term, type, and the two lengths
 
 var (
@@ -22,12 +24,11 @@ func entryBytes(entry *raft.Log) int {
 	return entryHeaderBytes + len(entry.Data) + len(entry.Extensions)
 }
 
-func encodeBatch(entries []*raft.Log) []byte {
-	size := crc32.Size
-	for _, entry := range entries {
-		size += entryBytes(entry)
-	}
-	out := make([]byte, 0, size)
+// batchEncoder reuses its buffers, so what it returns lasts until its next call.
+type batchEncoder struct{ plain, packed []byte }
+
+func (e *batchEncoder) encode(entries []*raft.Log) []byte {
+	out := e.plain[:0]
 	for _, entry := range entries {
 		out = batchEncoding.AppendUint64(out, entry.Index)
 		out = batchEncoding.AppendUint64(out, entry.Term)
@@ -36,17 +37,22 @@ func encodeBatch(entries []*raft.Log) []byte {
 		out = batchEncoding.AppendUint32(out, uint32(len(entry.Extensions)))
 		out = append(append(out, entry.Data...), entry.Extensions...)
 	}
-	return batchEncoding.AppendUint32(out, crc32.Checksum(out, castagnoli))
+	e.plain, e.packed = out, s2.Encode(e.packed[:cap(e.packed)], out)
+	return batchEncoding.AppendUint32(e.packed, crc32.Checksum(e.packed, castagnoli))
 }
 
-// decodeBatch returns at least one entry. The entries share data's memory.
+// decodeBatch returns at least one entry.
 func decodeBatch(data []byte) ([]*raft.Log, error) {
 	end := len(data) - crc32.Size
-	if end < entryHeaderBytes || crc32.Checksum(data[:end], castagnoli) != batchEncoding.Uint32(data[end:]) {
+	if end < 0 || crc32.Checksum(data[:end], castagnoli) != batchEncoding.Uint32(data[end:]) {
+		return nil, errBadBatch
+	}
+	rest, err := s2.Decode(nil, data[:end])
+	if err != nil || len(rest) == 0 {
 		return nil, errBadBatch
 	}
 	var entries []*raft.Log
-	for rest := data[:end]; len(rest) > 0; {
+	for len(rest) > 0 {
 		if len(rest) < entryHeaderBytes {
 			return nil, errBadBatch
 		}

@@ -116,7 +116,7 @@ func TestLogRefusesAGapAndReportsDamage(t *testing.T) {
 
 	stored, err := read(log.db, numbered(batchPrefix, 1))
 	require.NoError(t, err)
-	stored[entryHeaderBytes] ^= 1
+	stored[len(stored)/2] ^= 1
 	require.NoError(t, log.db.Update(func(txn *badger.Txn) error { return txn.Set([]byte(numbered(batchPrefix, 1)), stored) }))
 	require.ErrorContains(t, log.GetLog(1, &raft.Log{}), "damaged at entry 1")
 }
@@ -132,10 +132,12 @@ func TestAMissingVoteHasTheTextThatRaftLooksFor(t *testing.T) {
 }
 
 func FuzzDecodeBatch(f *testing.F) {
-	f.Add(encodeBatch([]*raft.Log{{Index: 1, Data: []byte("a"), Extensions: []byte("b")}, {Index: 2}}))
+	f.Add(new(batchEncoder).encode([]*raft.Log{{Index: 1, Data: []byte("a"), Extensions: []byte("b")}, {Index: 2}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if entries, err := decodeBatch(data); err == nil {
-			require.Equal(t, data, encodeBatch(entries))
+			again, err := decodeBatch(new(batchEncoder).encode(entries))
+			require.NoError(t, err)
+			require.Equal(t, entries, again)
 		}
 	})
 }

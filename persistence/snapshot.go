@@ -13,6 +13,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/hashicorp/raft"
+	"github.com/klauspost/compress/s2"
 	"google.golang.org/protobuf/encoding/protodelim"
 	"google.golang.org/protobuf/proto"
 
@@ -21,7 +22,7 @@ import (
 	"github.com/reins-dev/reins/internal/fault"
 )
 
-// A snapshot is this line, then every key as a length-delimited Pair, then an empty Pair.
+// A snapshot is this line, then every key with its stored value as a length-delimited Pair, then an empty Pair.
 var snapshotHeader = fmt.Sprintf("reins snapshot %d\n", FormatVersion)
 
 const snapshotBufferBytes = 1 << 20
@@ -35,6 +36,13 @@ type snapshot struct {
 
 // BytesSinceSnapshot returns the size of the log that a snapshot would replace.
 func (s *State) BytesSinceSnapshot() int64 { return s.bytesSinceSnapshot.Load() }
+
+// SnapshotBytes returns the uncompressed size of the last snapshot since the state was opened, or zero.
+func (s *State) SnapshotBytes() int64 {
+	s.swap.RLock()
+	defer s.swap.RUnlock()
+	return s.table.snapshotBytes.Load()
+}
 
 // Snapshot pins the state as it is now. Entries go on being applied while the snapshot is written.
 func (s *State) Snapshot() (raft.FSMSnapshot, error) {
@@ -55,9 +63,13 @@ func (s *State) Digest() (index uint64, sum string, err error) {
 	s.swap.RUnlock()
 	defer pinned.Release()
 	head := &reinsv1.Head{}
-	err = scanIn(pinned.txn, span{prefix: headKey}, func(_, value []byte) (bool, error) { return false, proto.Unmarshal(value, head) })
-	hash := sha256.New()
-	err = errors.Join(err, pinned.writeTo(hash))
+	hash := sha256.New() // of the values as written, since another machine may compress them differently
+	err = scanIn(pinned.txn, span{}, decoded(func(key, value []byte) (bool, error) {
+		if _, err := protodelim.MarshalTo(hash, &reinsv1.Pair{Key: key, Value: value}); err != nil || string(key) != headKey {
+			return true, err
+		}
+		return true, proto.Unmarshal(value, head)
+	}))
 	return head.AppliedIndex, digest.Prefix + hex.EncodeToString(hash.Sum(nil)), err
 }
 
@@ -75,8 +87,11 @@ func (p *snapshot) writeTo(w io.Writer) error {
 	if _, err := out.WriteString(snapshotHeader); err != nil {
 		return err
 	}
-	pair := &reinsv1.Pair{}
+	pair, total := &reinsv1.Pair{}, int64(0)
+	defer func() { p.table.snapshotBytes.Store(total) }()
 	err := scanIn(p.txn, span{}, func(key, value []byte) (bool, error) {
+		size, _ := s2.DecodedLen(value)
+		total += int64(len(key) + size)
 		pair.Key, pair.Value = key, value
 		_, err := protodelim.MarshalTo(out, pair)
 		return true, err

@@ -155,6 +155,9 @@ func load(table *table, key string, into proto.Message) (bool, error) {
 	if err != nil || value == nil {
 		return false, err
 	}
+	if fast, ok := into.(interface{ UnmarshalVT([]byte) error }); ok {
+		return true, fast.UnmarshalVT(value)
+	}
 	return true, proto.Unmarshal(value, into)
 }
 

@@ -1,10 +1,13 @@
 package persistence
 
 import (
+	"bytes"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/klauspost/compress/s2"
 )
 
 const (
@@ -22,7 +25,8 @@ const (
 type table struct {
 	db *badger.DB
 	// pins counts the snapshots that still read db.
-	pins sync.WaitGroup
+	pins          sync.WaitGroup
+	snapshotBytes atomic.Int64
 
 	mu         sync.RWMutex
 	dirty      map[string]cell
@@ -64,13 +68,29 @@ func (t *table) get(key string) ([]byte, error) {
 	if ok {
 		return found.value, nil
 	}
-	return read(t.db, key)
+	stored, err := read(t.db, key)
+	if stored == nil {
+		return nil, err
+	}
+	return s2.Decode([]byte{}, stored)
 }
 
 // scan sees every write that was made before it was called.
 func (t *table) scan(keys span, visit visitor) error {
 	t.flush()
-	return scan(t.db, keys, visit)
+	return scan(t.db, keys, decoded(visit))
+}
+
+// decoded gives a visitor the values as they were written. Badger holds each compressed with S2: its own
+// compression comes only after the write-ahead file, whose mapped pages are the dearest bytes that it writes.
+func decoded(visit visitor) visitor {
+	var value []byte
+	return func(key, stored []byte) (_ bool, err error) {
+		if value, err = s2.Decode(value[:cap(value)], stored); err != nil {
+			return false, err
+		}
+		return visit(key, value)
+	}
 }
 
 // write makes all of the writes visible, and later durable, together.
@@ -108,11 +128,13 @@ func (t *table) flush() {
 	t.mu.Unlock()
 
 	must(t.db.Update(func(txn *badger.Txn) (err error) {
+		var scratch []byte
 		for key, cell := range cells {
 			if cell.value == nil {
 				err = txn.Delete([]byte(key))
 			} else {
-				err = txn.Set([]byte(key), cell.value)
+				scratch = s2.Encode(scratch[:cap(scratch)], cell.value)
+				err = txn.Set([]byte(key), bytes.Clone(scratch))
 			}
 			if err != nil {
 				break

@@ -24,7 +24,7 @@ func (s *State) Task(id string) (*reinsv1.Task, error) {
 
 func decodeTask(record *reinsv1.TaskRecord) (*reinsv1.Task, error) {
 	task := &reinsv1.Task{}
-	return task, proto.Unmarshal(record.Task, task)
+	return task, task.UnmarshalVT(record.Task)
 }
 
 // Blob decodes one of a task's small blobs.

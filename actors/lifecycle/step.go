@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
@@ -30,7 +29,7 @@ type Step struct {
 
 // Begin starts a step from a task, which it leaves as it is.
 func Begin(task *reinsv1.Task, principal string, now time.Time) *Step {
-	s := &Step{Task: proto.CloneOf(task), principal: principal, now: timestamppb.New(now)}
+	s := &Step{Task: task.CloneVT(), principal: principal, now: timestamppb.New(now)}
 	s.Task.Version++
 	s.Task.UpdatedAt = s.now
 	return s

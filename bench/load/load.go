@@ -3,8 +3,10 @@ package load
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -12,10 +14,20 @@ import (
 	"time"
 )
 
-const warmUp = 2 * time.Second
+const (
+	warmUp       = 2 * time.Second
+	payloadBytes = 1024
+)
 
 // Payload stands for a task's text, a context package and a run's result.
-var Payload = strings.Repeat("x", 1024)
+// With PAYLOAD=random it is text that no engine can compress, and otherwise one letter repeated.
+var Payload = func() string {
+	var random strings.Builder
+	for os.Getenv("PAYLOAD") == "random" && random.Len() < payloadBytes {
+		random.WriteString(rand.Text())
+	}
+	return (random.String() + strings.Repeat("x", payloadBytes))[:payloadBytes]
+}()
 
 // A Lifecycle submits a task, waits for review, approves it and waits for the end.
 type Lifecycle func(ctx context.Context, id string) error

@@ -41,11 +41,11 @@ func idle(data, binary string) error {
 	if err != nil {
 		return err
 	}
-	var pages, residentPages int
-	if _, err := fmt.Sscan(string(statm), &pages, &residentPages); err != nil {
+	var pages, residentPages, filePages int
+	if _, err := fmt.Sscan(string(statm), &pages, &residentPages, &filePages); err != nil {
 		return err
 	}
-	_, err = fmt.Printf(`{"engine":"reins-idle","tasks":%d,"start_ms":%d,"resident_mb":%d}`+"\n",
-		status.Msg.Tasks[reinsv1.Task_DONE.String()], started.Milliseconds(), residentPages*os.Getpagesize()/1e6)
+	_, err = fmt.Printf(`{"engine":"reins-idle","tasks":%d,"start_ms":%d,"resident_mb":%d,"of_it_files_mb":%d}`+"\n",
+		status.Msg.Tasks[reinsv1.Task_DONE.String()], started.Milliseconds(), residentPages*os.Getpagesize()/1e6, filePages*os.Getpagesize()/1e6)
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate" // registers its descriptor
@@ -56,6 +57,14 @@ func generate(root string) error {
 		if err := run(plugin, "module=github.com/reins-dev/reins", request, inModule); err != nil {
 			return err
 		}
+	}
+	// Every commit encodes, decodes and copies the stored messages, which reflection makes a fifth of the node's work.
+	stored := proto.CloneOf(request)
+	stored.FileToGenerate = slices.DeleteFunc(stored.FileToGenerate, func(name string) bool {
+		return slices.Contains([]string{"api.proto", "executor.proto", "remoting.proto"}, filepath.Base(name))
+	})
+	if err := run("protoc-gen-go-vtproto", "module=github.com/reins-dev/reins,features=marshal+unmarshal+size+clone", stored, inModule); err != nil {
+		return err
 	}
 	return run("protoc-gen-jsonschema", "target=proto-bundle", request, func(name string) string {
 		message, _, _ := strings.Cut(strings.TrimPrefix(name, "reins.v1."), ".")
