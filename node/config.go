@@ -48,7 +48,7 @@ type config struct {
 
 func loadConfig(options Options) (config, error) {
 	c := config{Listen: DefaultListen, Slots: max(4, runtime.NumCPU())}
-	c.Storage.MinFreeMB, c.Storage.SnapshotBytes, c.Storage.TrailingEntries = 512, 64<<20, 10240
+	c.Storage.MinFreeMB, c.Storage.SnapshotBytes, c.Storage.TrailingEntries = 512, 256<<20, 10240
 	c.Cluster.Lease, c.Cluster.CertificateLifetime = time.Minute, 90*24*time.Hour
 	// A node that `reins run` starts has no flags, so it needs a usual place for its config.
 	if usual := filepath.Join(options.DataDir, "config.yaml"); options.ConfigFile == "" {

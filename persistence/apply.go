@@ -87,11 +87,7 @@ func (s *State) store(index uint64, entry *reinsv1.Entry, old *reinsv1.TaskRecor
 	}
 	if record := entry.Task; record != nil {
 		record.LastSequence = old.LastSequence
-		if len(entry.Events) > 0 {
-			record.LastSequence = head.LastSequence
-			put(numbered(eventPrefix, head.LastSequence),
-				&reinsv1.EventBatch{LastSequence: head.LastSequence, Previous: old.LastSequence, Events: entry.Events})
-		}
+		writes = s.appendEvents(writes, record, entry.Events)
 		put(taskPrefix+record.Id, record)
 		for _, blob := range entry.Blobs {
 			writes = append(writes, write{key: blobKey(record.Id, blob.Digest), value: blob.Data})
@@ -166,9 +162,6 @@ func reindex(writes []write, old, record *reinsv1.TaskRecord) []write {
 func (s *State) remember(head *reinsv1.Head, entry *reinsv1.Entry, members []*reinsv1.Member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i, event := range entry.Events {
-		s.recent[(s.head.LastSequence+1+uint64(i))%recentEvents] = event
-	}
 	s.head = head
 	if record := entry.Task; record != nil {
 		if record.WakeUnixMilli != 0 {

@@ -24,68 +24,82 @@ func (s *State) announce() {
 	}
 }
 
-// Events returns up to limit events that follow a sequence number, in order and with no gap.
-func (s *State) Events(after uint64, limit int) ([]*reinsv1.Event, error) {
-	var encoded [][]byte
-	s.mu.RLock()
-	last := s.head.LastSequence
-	inMemory := after >= last || after >= s.recentFrom && last-after <= recentEvents
-	if inMemory {
-		for n := after; n < last && len(encoded) < limit; n++ {
-			encoded = append(encoded, s.recent[(n+1)%recentEvents])
+// eventsPerPage share a key. That spares keys, which are most of Badger's cost, and events compress well together.
+// A page of the largest events still fits in MaxEntryBytes.
+const eventsPerPage = 32
+
+func pageKey(sequence uint64) string { return numbered(eventPrefix, (sequence-1)/eventsPerPage) }
+
+// appendEvents adds the writes that store a task's events, and moves its record's last sequence on.
+func (s *State) appendEvents(writes []write, record *reinsv1.TaskRecord, events [][]byte) []write {
+	var page []byte
+	for i, event := range events {
+		sequence := s.head.LastSequence + 1 + uint64(i)
+		if (sequence-1)%eventsPerPage == 0 {
+			page = nil
+		} else if i == 0 {
+			var err error
+			if page, err = s.table.get(pageKey(sequence)); err == nil && page == nil {
+				err = fmt.Errorf("the page of event %d is missing", sequence-1)
+			}
+			must(err)
+		}
+		// Encoded messages merge when they are joined. Appending leaves alone the bytes that readers may hold.
+		more, err := (&reinsv1.EventPage{Events: []*reinsv1.StoredEvent{{Previous: record.LastSequence, Event: event}}}).MarshalVT()
+		must(err)
+		page, record.LastSequence = append(page, more...), sequence
+		if i == len(events)-1 || sequence%eventsPerPage == 0 {
+			writes = append(writes, write{key: pageKey(sequence), value: page})
 		}
 	}
-	s.mu.RUnlock()
-	if !inMemory {
-		err := s.scan(span{prefix: eventPrefix, from: numbered(eventPrefix, after+1)}, func(_, value []byte) (bool, error) {
-			batch := &reinsv1.EventBatch{}
-			if err := batch.UnmarshalVT(value); err != nil {
-				return false, err
-			}
-			wanted := min(uint64(len(batch.Events)), batch.LastSequence-after)
-			encoded = append(encoded, batch.Events[len(batch.Events)-int(wanted):]...)
-			return len(encoded) < limit, nil
-		})
+	return writes
+}
+
+// eventReader keeps the page that it read last.
+type eventReader struct {
+	state *State
+	key   string
+	page  *reinsv1.EventPage
+}
+
+// read returns a committed event, and the sequence of its task's event before it.
+func (r *eventReader) read(sequence uint64) (event *reinsv1.Event, previous uint64, err error) {
+	if key := pageKey(sequence); key != r.key {
+		if r.page, err = find[reinsv1.EventPage](r.state, key); err != nil {
+			return nil, 0, err
+		}
+		r.key = key
+	}
+	at := int((sequence - 1) % eventsPerPage)
+	if at >= len(r.page.GetEvents()) {
+		return nil, 0, fmt.Errorf("event %d is missing", sequence)
+	}
+	event = &reinsv1.Event{Sequence: sequence}
+	return event, r.page.Events[at].Previous, event.UnmarshalVT(r.page.Events[at].Event)
+}
+
+// Events returns up to limit events that follow a sequence number, in order and with no gap.
+func (s *State) Events(after uint64, limit int) (events []*reinsv1.Event, err error) {
+	reader := eventReader{state: s}
+	for last := s.Head().LastSequence; after < last && len(events) < limit; after++ {
+		event, _, err := reader.read(after + 1)
 		if err != nil {
 			return nil, err
 		}
+		events = append(events, event)
 	}
-	return decodeEvents(after, encoded[:min(limit, len(encoded))])
+	return events, nil
 }
 
 // Timeline returns every event of a task, oldest first.
-func (s *State) Timeline(taskID string) ([]*reinsv1.Event, error) {
+func (s *State) Timeline(taskID string) (events []*reinsv1.Event, err error) {
 	record, err := find[reinsv1.TaskRecord](s, taskPrefix+taskID)
-	if err != nil {
-		return nil, err
+	reader := eventReader{state: s}
+	for sequence := record.GetLastSequence(); sequence != 0 && err == nil; {
+		var event *reinsv1.Event
+		event, sequence, err = reader.read(sequence)
+		events = append(events, event)
 	}
-	var batches [][]*reinsv1.Event
-	for sequence := record.GetLastSequence(); sequence != 0; {
-		batch, err := find[reinsv1.EventBatch](s, numbered(eventPrefix, sequence))
-		if err != nil {
-			return nil, err
-		}
-		if batch == nil {
-			return nil, fmt.Errorf("event %d of task %s is missing", sequence, taskID)
-		}
-		events, err := decodeEvents(sequence-uint64(len(batch.Events)), batch.Events)
-		if err != nil {
-			return nil, err
-		}
-		batches, sequence = append(batches, events), batch.Previous
-	}
-	slices.Reverse(batches)
-	return slices.Concat(batches...), nil
-}
-
-func decodeEvents(after uint64, encoded [][]byte) ([]*reinsv1.Event, error) {
-	events := make([]*reinsv1.Event, len(encoded))
-	for i, data := range encoded {
-		events[i] = &reinsv1.Event{}
-		if err := events[i].UnmarshalVT(data); err != nil {
-			return nil, err
-		}
-		events[i].Sequence = after + 1 + uint64(i)
-	}
-	return events, nil
+	slices.Reverse(events)
+	return events, err
 }

@@ -7,7 +7,7 @@ const (
 	headKey       = "h"
 	blobPrefix    = "b" // task, digest → content
 	cursorPrefix  = "c" // consumer → Cursor
-	eventPrefix   = "e" // last sequence → EventBatch
+	eventPrefix   = "e" // page number → EventPage
 	memberPrefix  = "m" // ID → Member
 	projectPrefix = "j" // name → Project
 	tokenPrefix   = "n" // ID → Token

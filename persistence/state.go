@@ -20,8 +20,6 @@ const (
 	stateDir = "state"
 	// currentFile names the folder under stateDir that is in use. A restore fills another, then rewrites this.
 	currentFile = "CURRENT"
-	// recentEvents is how many events are kept in memory for readers that keep up.
-	recentEvents = 1 << 14
 )
 
 // State is the replicated state machine, and the queries on it. Messages that it returns from its caches
@@ -39,9 +37,6 @@ type State struct {
 	projects map[string]*reinsv1.Project
 	members  map[string]*reinsv1.Member
 	tokens   map[string]*reinsv1.Token // by digest
-	// recent[n%recentEvents] is event n, for the last events after recentFrom.
-	recent     [][]byte
-	recentFrom uint64
 	// earliestWake is at or before every stored timer.
 	earliestWake int64
 	waiters      map[string][]*waiter
@@ -108,7 +103,6 @@ func (s *State) use(table *table) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.table, s.head, s.earliestWake = table, head, 0
-	s.recent, s.recentFrom = make([][]byte, recentEvents), head.LastSequence
 	s.projects, s.tokens = map[string]*reinsv1.Project{}, map[string]*reinsv1.Token{}
 	for _, project := range projects {
 		s.projects[project.Name] = project

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -136,13 +137,16 @@ func TestABatchLargerThanOneTransactionIsStored(t *testing.T) {
 	require.Len(t, brief.Text, MaxEntryBytes-1024)
 }
 
-func TestEventsResumeFromAnySequenceFromMemoryOrDisk(t *testing.T) {
+func TestEventsResumeFromAnySequence(t *testing.T) {
 	state := openState(t, t.TempDir())
-	const commits = recentEvents/2 + 10
+	const commits = 100
 	for i := range commits {
 		require.Nil(t, apply(state, change([]string{"a", "b"}[i%2], uint32(i/2+1), reinsv1.Task_READY)))
+		if i%7 == 0 {
+			state.table.flush()
+		}
 	}
-	for _, after := range []uint64{0, 1, 19, 20, 21, 2*commits - 1, 2 * commits, 1<<64 - 1} {
+	for _, after := range []uint64{0, 1, eventsPerPage - 1, eventsPerPage, eventsPerPage + 1, 2*commits - 1, 2 * commits, 1<<64 - 1} {
 		events, err := state.Events(after, 3)
 		require.NoError(t, err)
 		require.Len(t, events, int(min(3, 2*commits-min(after, 2*commits))))
@@ -259,4 +263,19 @@ func TestBlobsAreCheckedOnTheWayInAndOut(t *testing.T) {
 func TestANearlyFullDiskTakesNoNewWork(t *testing.T) {
 	require.NoError(t, (&Space{Dir: t.TempDir(), FloorBytes: 1}).Check())
 	require.ErrorContains(t, (&Space{Dir: t.TempDir(), FloorBytes: 1 << 62}).Check(), "free some space")
+}
+
+func TestOneEntrysEventsMaySpanPages(t *testing.T) {
+	state := openState(t, t.TempDir())
+	for version := uint32(1); version <= 2; version++ {
+		entry := change("a", version, reinsv1.Task_READY)
+		entry.Events = slices.Repeat(entry.Events[:1], 2*eventsPerPage+3)
+		require.Nil(t, apply(state, entry))
+	}
+	timeline, err := state.Timeline("a")
+	require.NoError(t, err)
+	require.Len(t, timeline, 4*eventsPerPage+6)
+	for i, event := range timeline {
+		require.EqualValues(t, []int{i + 1, i/(2*eventsPerPage+3) + 1}, []int{int(event.Sequence), int(event.TaskVersion)})
+	}
 }

@@ -31,7 +31,8 @@ type table struct {
 	mu         sync.RWMutex
 	dirty      map[string]cell
 	dirtyBytes int
-	// flushing is on its way to db, and is older than dirty.
+	// flushing is older than dirty, and in db or on its way there. It is kept until the next flush, since the tasks
+	// that were just written are the ones that are read.
 	flushing map[string]cell
 
 	flushMu sync.Mutex
@@ -142,10 +143,6 @@ func (t *table) flush() {
 		}
 		return err
 	}))
-
-	t.mu.Lock()
-	t.flushing = nil
-	t.mu.Unlock()
 }
 
 func (t *table) close() error {

@@ -387,31 +387,28 @@ func (x *Blob) GetData() []byte {
 	return nil
 }
 
-// EventBatch holds the events of one entry. The batches of a task form a list, which is its timeline.
-type EventBatch struct {
-	state        protoimpl.MessageState `protogen:"open.v1"`
-	LastSequence uint64                 `protobuf:"varint,1,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
-	// The last_sequence of the same task's batch before this one, or zero.
-	Previous      uint64   `protobuf:"varint,2,opt,name=previous,proto3" json:"previous,omitempty"`
-	Events        [][]byte `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+// EventPage holds a fixed range of the event stream.
+type EventPage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Events        []*StoredEvent         `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *EventBatch) Reset() {
-	*x = EventBatch{}
+func (x *EventPage) Reset() {
+	*x = EventPage{}
 	mi := &file_reins_v1_storage_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *EventBatch) String() string {
+func (x *EventPage) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*EventBatch) ProtoMessage() {}
+func (*EventPage) ProtoMessage() {}
 
-func (x *EventBatch) ProtoReflect() protoreflect.Message {
+func (x *EventPage) ProtoReflect() protoreflect.Message {
 	mi := &file_reins_v1_storage_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -423,28 +420,68 @@ func (x *EventBatch) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
-func (*EventBatch) Descriptor() ([]byte, []int) {
+// Deprecated: Use EventPage.ProtoReflect.Descriptor instead.
+func (*EventPage) Descriptor() ([]byte, []int) {
 	return file_reins_v1_storage_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *EventBatch) GetLastSequence() uint64 {
+func (x *EventPage) GetEvents() []*StoredEvent {
 	if x != nil {
-		return x.LastSequence
+		return x.Events
 	}
-	return 0
+	return nil
 }
 
-func (x *EventBatch) GetPrevious() uint64 {
+// StoredEvent links a task's events into a list, which is its timeline.
+type StoredEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The sequence of the same task's event before this one, or zero.
+	Previous      uint64 `protobuf:"varint,1,opt,name=previous,proto3" json:"previous,omitempty"`
+	Event         []byte `protobuf:"bytes,2,opt,name=event,proto3" json:"event,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredEvent) Reset() {
+	*x = StoredEvent{}
+	mi := &file_reins_v1_storage_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredEvent) ProtoMessage() {}
+
+func (x *StoredEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_reins_v1_storage_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredEvent.ProtoReflect.Descriptor instead.
+func (*StoredEvent) Descriptor() ([]byte, []int) {
+	return file_reins_v1_storage_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *StoredEvent) GetPrevious() uint64 {
 	if x != nil {
 		return x.Previous
 	}
 	return 0
 }
 
-func (x *EventBatch) GetEvents() [][]byte {
+func (x *StoredEvent) GetEvent() []byte {
 	if x != nil {
-		return x.Events
+		return x.Event
 	}
 	return nil
 }
@@ -462,7 +499,7 @@ type Head struct {
 
 func (x *Head) Reset() {
 	*x = Head{}
-	mi := &file_reins_v1_storage_proto_msgTypes[5]
+	mi := &file_reins_v1_storage_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +511,7 @@ func (x *Head) String() string {
 func (*Head) ProtoMessage() {}
 
 func (x *Head) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_storage_proto_msgTypes[5]
+	mi := &file_reins_v1_storage_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +524,7 @@ func (x *Head) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Head.ProtoReflect.Descriptor instead.
 func (*Head) Descriptor() ([]byte, []int) {
-	return file_reins_v1_storage_proto_rawDescGZIP(), []int{5}
+	return file_reins_v1_storage_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Head) GetAppliedIndex() uint64 {
@@ -522,7 +559,7 @@ type Pair struct {
 
 func (x *Pair) Reset() {
 	*x = Pair{}
-	mi := &file_reins_v1_storage_proto_msgTypes[6]
+	mi := &file_reins_v1_storage_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +571,7 @@ func (x *Pair) String() string {
 func (*Pair) ProtoMessage() {}
 
 func (x *Pair) ProtoReflect() protoreflect.Message {
-	mi := &file_reins_v1_storage_proto_msgTypes[6]
+	mi := &file_reins_v1_storage_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +584,7 @@ func (x *Pair) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pair.ProtoReflect.Descriptor instead.
 func (*Pair) Descriptor() ([]byte, []int) {
-	return file_reins_v1_storage_proto_rawDescGZIP(), []int{6}
+	return file_reins_v1_storage_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pair) GetKey() []byte {
@@ -601,12 +638,12 @@ const file_reins_v1_storage_proto_rawDesc = "" +
 	"\asettled\x18\b \x01(\bR\asettled\"2\n" +
 	"\x04Blob\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"e\n" +
-	"\n" +
-	"EventBatch\x12#\n" +
-	"\rlast_sequence\x18\x01 \x01(\x04R\flastSequence\x12\x1a\n" +
-	"\bprevious\x18\x02 \x01(\x04R\bprevious\x12\x16\n" +
-	"\x06events\x18\x03 \x03(\fR\x06events\"q\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\":\n" +
+	"\tEventPage\x12-\n" +
+	"\x06events\x18\x01 \x03(\v2\x15.reins.v1.StoredEventR\x06events\"?\n" +
+	"\vStoredEvent\x12\x1a\n" +
+	"\bprevious\x18\x01 \x01(\x04R\bprevious\x12\x14\n" +
+	"\x05event\x18\x02 \x01(\fR\x05event\"q\n" +
 	"\x04Head\x12#\n" +
 	"\rapplied_index\x18\x01 \x01(\x04R\fappliedIndex\x12#\n" +
 	"\rlast_sequence\x18\x02 \x01(\x04R\flastSequence\x12\x1f\n" +
@@ -628,35 +665,37 @@ func file_reins_v1_storage_proto_rawDescGZIP() []byte {
 	return file_reins_v1_storage_proto_rawDescData
 }
 
-var file_reins_v1_storage_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_reins_v1_storage_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_reins_v1_storage_proto_goTypes = []any{
-	(*Entry)(nil),      // 0: reins.v1.Entry
-	(*Receipt)(nil),    // 1: reins.v1.Receipt
-	(*TaskRecord)(nil), // 2: reins.v1.TaskRecord
-	(*Blob)(nil),       // 3: reins.v1.Blob
-	(*EventBatch)(nil), // 4: reins.v1.EventBatch
-	(*Head)(nil),       // 5: reins.v1.Head
-	(*Pair)(nil),       // 6: reins.v1.Pair
-	(*Project)(nil),    // 7: reins.v1.Project
-	(*Token)(nil),      // 8: reins.v1.Token
-	(*Cursor)(nil),     // 9: reins.v1.Cursor
-	(*Member)(nil),     // 10: reins.v1.Member
-	(Task_State)(0),    // 11: reins.v1.Task.State
+	(*Entry)(nil),       // 0: reins.v1.Entry
+	(*Receipt)(nil),     // 1: reins.v1.Receipt
+	(*TaskRecord)(nil),  // 2: reins.v1.TaskRecord
+	(*Blob)(nil),        // 3: reins.v1.Blob
+	(*EventPage)(nil),   // 4: reins.v1.EventPage
+	(*StoredEvent)(nil), // 5: reins.v1.StoredEvent
+	(*Head)(nil),        // 6: reins.v1.Head
+	(*Pair)(nil),        // 7: reins.v1.Pair
+	(*Project)(nil),     // 8: reins.v1.Project
+	(*Token)(nil),       // 9: reins.v1.Token
+	(*Cursor)(nil),      // 10: reins.v1.Cursor
+	(*Member)(nil),      // 11: reins.v1.Member
+	(Task_State)(0),     // 12: reins.v1.Task.State
 }
 var file_reins_v1_storage_proto_depIdxs = []int32{
 	1,  // 0: reins.v1.Entry.receipt:type_name -> reins.v1.Receipt
 	2,  // 1: reins.v1.Entry.task:type_name -> reins.v1.TaskRecord
 	3,  // 2: reins.v1.Entry.blobs:type_name -> reins.v1.Blob
-	7,  // 3: reins.v1.Entry.project:type_name -> reins.v1.Project
-	8,  // 4: reins.v1.Entry.token:type_name -> reins.v1.Token
-	9,  // 5: reins.v1.Entry.cursor:type_name -> reins.v1.Cursor
-	10, // 6: reins.v1.Entry.member:type_name -> reins.v1.Member
-	11, // 7: reins.v1.TaskRecord.state:type_name -> reins.v1.Task.State
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	8,  // 3: reins.v1.Entry.project:type_name -> reins.v1.Project
+	9,  // 4: reins.v1.Entry.token:type_name -> reins.v1.Token
+	10, // 5: reins.v1.Entry.cursor:type_name -> reins.v1.Cursor
+	11, // 6: reins.v1.Entry.member:type_name -> reins.v1.Member
+	12, // 7: reins.v1.TaskRecord.state:type_name -> reins.v1.Task.State
+	5,  // 8: reins.v1.EventPage.events:type_name -> reins.v1.StoredEvent
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_reins_v1_storage_proto_init() }
@@ -673,7 +712,7 @@ func file_reins_v1_storage_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_reins_v1_storage_proto_rawDesc), len(file_reins_v1_storage_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
