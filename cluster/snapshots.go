@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reins-dev/reins/persistence"
 )
 
 const (
@@ -22,6 +24,22 @@ func (v *Voter) newestSnapshot() (*raft.SnapshotMeta, error) {
 		return &raft.SnapshotMeta{}, err
 	}
 	return all[0], err
+}
+
+// stateHolds reports whether the state has all that a snapshot has. It does not if it was lost, or if a crash came
+// between saving a snapshot from the leader and restoring it.
+func (v *Voter) stateHolds(snapshot *raft.SnapshotMeta) bool {
+	applied := v.state.Head().AppliedIndex
+	if applied >= snapshot.Index {
+		return true
+	}
+	_, content, err := v.snapshots.Open(snapshot.ID)
+	if err != nil {
+		return false // Raft then says what is wrong with it
+	}
+	defer content.Close()
+	index, err := persistence.SnapshotIndex(content)
+	return err == nil && applied >= index
 }
 
 func (v *Voter) snapshotWhenDue() {

@@ -147,8 +147,7 @@ func (v *Voter) start() error {
 		return err
 	}
 	settings := v.raftSettings()
-	// A state that is behind the snapshot was lost, or a crash came between saving the snapshot and restoring it.
-	settings.NoSnapshotRestoreOnStart = v.state.Head().AppliedIndex >= newest.Index
+	settings.NoSnapshotRestoreOnStart = v.stateHolds(newest)
 	cache, err := raft.NewLogCache(cachedEntries, v.log)
 	if err != nil {
 		return err

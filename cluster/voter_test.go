@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
 	"github.com/reins-dev/reins/contracts/reinsv1"
@@ -57,6 +58,10 @@ func TestALostStateIsRebuiltAndALostLogIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, lead(t, dir, 1, func(v *Voter, _ uint64) {
 		require.NoError(t, v.Commit(project(1)))
+		require.NoError(t, v.raft.Barrier(0).Error())
+		if err := v.raft.Snapshot().Error(); err != nil { // it ends on an entry that the state never sees
+			require.ErrorIs(t, err, raft.ErrNothingNewToSnapshot)
+		}
 		require.Eventually(t, func() bool { last, _ := v.log.LastIndex(); return last == 0 }, time.Minute, time.Millisecond)
 	}))
 	require.NoError(t, lead(t, dir, 1<<30, func(v *Voter, _ uint64) { require.NoError(t, v.Commit(project(2))) }))

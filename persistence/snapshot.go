@@ -2,7 +2,9 @@ package persistence
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -22,7 +24,8 @@ import (
 	"github.com/reins-dev/reins/internal/fault"
 )
 
-// A snapshot is this line, then every key with its stored value as a length-delimited Pair, then an empty Pair.
+// A snapshot is this line, the applied index, every key with its stored value as a length-delimited Pair,
+// then an empty Pair.
 var snapshotHeader = fmt.Sprintf("reins snapshot %d\n", FormatVersion)
 
 const snapshotBufferBytes = 1 << 20
@@ -31,6 +34,7 @@ const snapshotBufferBytes = 1 << 20
 type snapshot struct {
 	table   *table
 	txn     *badger.Txn
+	applied uint64
 	release sync.Once
 }
 
@@ -47,7 +51,9 @@ func (s *State) SnapshotBytes() int64 {
 // Snapshot pins the state as it is now. Entries go on being applied while the snapshot is written.
 func (s *State) Snapshot() (raft.FSMSnapshot, error) {
 	s.bytesSinceSnapshot.Store(0)
-	return s.pin(), nil
+	pinned := s.pin()
+	pinned.applied = s.head.AppliedIndex
+	return pinned, nil
 }
 
 func (s *State) pin() *snapshot {
@@ -84,7 +90,7 @@ func (p *snapshot) Persist(sink raft.SnapshotSink) error {
 
 func (p *snapshot) writeTo(w io.Writer) error {
 	out := bufio.NewWriterSize(w, snapshotBufferBytes)
-	if _, err := out.WriteString(snapshotHeader); err != nil {
+	if _, err := out.WriteString(numbered(snapshotHeader, p.applied)); err != nil {
 		return err
 	}
 	pair, total := &reinsv1.Pair{}, int64(0)
@@ -141,10 +147,19 @@ func (s *State) Restore(source io.ReadCloser) error {
 	return nil
 }
 
+// SnapshotIndex reads the start of a snapshot, and returns the last entry that changed its state.
+// Raft's own index for it may be that of a later barrier.
+func SnapshotIndex(snapshot io.Reader) (uint64, error) {
+	header := make([]byte, len(snapshotHeader)+8)
+	if _, err := io.ReadFull(snapshot, header); err != nil || !bytes.HasPrefix(header, []byte(snapshotHeader)) {
+		return 0, fmt.Errorf("it does not begin with %q", snapshotHeader)
+	}
+	return binary.BigEndian.Uint64(header[len(snapshotHeader):]), nil
+}
+
 func fill(db *badger.DB, in *bufio.Reader) error {
-	header := make([]byte, len(snapshotHeader))
-	if _, err := io.ReadFull(in, header); err != nil || string(header) != snapshotHeader {
-		return fmt.Errorf("it does not begin with %q", snapshotHeader)
+	if _, err := SnapshotIndex(in); err != nil {
+		return err
 	}
 	writes := db.NewWriteBatch()
 	defer writes.Cancel()

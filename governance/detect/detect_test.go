@@ -128,7 +128,7 @@ func TestTheRegistriesInUseAreAllowedAndNoCredentialIsWritten(t *testing.T) {
 		"go.mod": "", "Cargo.toml": "", "package.json": "{}", ".npmrc": "@corp:registry=https://scope.example",
 		"Cargo.lock":       `source = "registry+https://github.com/rust-lang/crates.io-index"`,
 		"requirements.txt": "--extra-index-url https://u:secret-extra@extra.example/simple\n# see https://comment.example",
-		"package-lock.json": `{"resolved": "https://registry.npmjs.org/a.tgz", "funding": {"url": "https://funding.example"},
+		"package-lock.json": `{"resolved": "https://` + detect.PublicNpm + `/a.tgz", "funding": {"url": "https://funding.example"},
 			"resolved": "https://u:secret-lock@lock.example/b.tgz"}`,
 	})
 	result, plan := propose(t, dir, "HOME="+home, "GOPROXY=https://u:secret-go@go.example,direct", "GOSUMDB=off")
@@ -137,9 +137,7 @@ func TestTheRegistriesInUseAreAllowedAndNoCredentialIsWritten(t *testing.T) {
 	require.Contains(t, strings.Join(result.Notes, ""), "Your npm settings hold a credential")
 
 	_, plan = propose(t, dir)
-	require.Subset(t, plan.NetworkAllow, []string{
-		"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "pypi.org", "files.pythonhosted.org", "index.crates.io", "static.crates.io",
-	})
+	require.Subset(t, plan.NetworkAllow, detect.PublicHosts)
 }
 
 func TestOnlyFoldersThatTheRepositoryDoesNotIgnoreAreMadeToIgnoreThemselves(t *testing.T) {

@@ -46,10 +46,9 @@ func proposeGo(p *project) error {
 	p.addValidator("build", "go build -o /dev/null"+packages)
 	p.addValidator("test", "go test -count=1"+packages) // never a cached pass
 
-	// The public proxy sends large modules on to its storage.
-	p.allowRegistries(registries.Go, "proxy.golang.org", "storage.googleapis.com")
+	p.allowRegistries(registries.Go, publicGoProxy, publicGoStorage)
 	if p.registries.Env["GOSUMDB"] == "" {
-		p.allow("sum.golang.org")
+		p.allow(publicGoSums)
 	}
 	if p.registries.Env["GOPRIVATE"] != "" || p.registries.Env["GONOPROXY"] != "" || strings.HasPrefix(p.registries.Env["GOPROXY"], "direct") {
 		p.note("Your Go settings fetch some modules straight from their hosts. If this project uses any, add those hosts to network.allow.")

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	npmRegistry = "registry.npmjs.org"
 	// laterYarnLock is in the lockfiles of Yarn 2 and later.
 	laterYarnLock = "\n__metadata:"
 )
@@ -90,15 +89,15 @@ func proposeNode(p *project) error {
 	p.registries.Npmrc(p.read(".npmrc"))
 	p.registries.Yarnrc(p.read(".yarnrc"))
 	p.registries.YarnrcYAML(p.read(".yarnrc.yml"))
-	p.allowRegistries(registries.Npm, npmRegistry)
+	p.allowRegistries(registries.Npm, publicNpm)
 	for _, host := range downloadHosts(p.read(manager.lockfile)) {
 		// npm reads its public registry in a lockfile as "the one that is configured".
-		if host != npmRegistry || manager.name != "npm" {
+		if host != publicNpm || manager.name != "npm" {
 			p.allow(host)
 		}
 	}
 	if manager.name == "yarn" {
-		p.allow("registry.yarnpkg.com")
+		p.allow(publicYarn)
 	}
 	return nil
 }

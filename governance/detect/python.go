@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	pypi = []string{"pypi.org", "files.pythonhosted.org"}
+	pypi = []string{publicPipIndex, publicPipFiles}
 	// testNames are what projects call the dependencies of their tests. Without one of these, "dev" has them.
 	testNames = []string{"test", "tests", "testing"}
 	// setupExtra finds an extra's name in setup.py or setup.cfg.
@@ -157,7 +157,7 @@ func (p *project) installWithUV(manifest pyproject, needsPytest bool) {
 	}
 	p.registries.UVConfig(p.read("uv.toml"))
 	if uv != "uv" && p.registries.Replaced[registries.Pip] && !p.registries.Replaced[registries.UV] {
-		uv = `UV_DEFAULT_INDEX="${PIP_INDEX_URL:-https://pypi.org/simple}" ` + uv // uv does not read pip's settings
+		uv = `UV_DEFAULT_INDEX="${PIP_INDEX_URL:-https://` + publicPipIndex + `/simple}" ` + uv // uv does not read pip's settings
 		p.registries.Replaced[registries.UV] = true
 	}
 	sync := uv + " sync --all-packages" + flags("--extra", manifest.extras()) + flags("--group", manifest.groups())

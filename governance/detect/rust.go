@@ -12,7 +12,7 @@ func proposeRust(p *project) error {
 		p.registries.CargoConfig(p.repo.read(name))
 		p.registries.CargoConfig(p.read(name))
 	}
-	p.allowRegistries(registries.Cargo, "index.crates.io", "static.crates.io")
+	p.allowRegistries(registries.Cargo, publicCargo, publicCrates)
 	p.allow(downloadHosts(p.read("Cargo.lock"))...)
 	if pin := p.first("rust-toolchain.toml", "rust-toolchain"); pin != "" {
 		p.note("%s pins a toolchain, and the sandbox cannot install one. Run `rustup toolchain install` in the project first.", pin)

@@ -1,0 +1,5 @@
+package detect
+
+const PublicNpm = publicNpm
+
+var PublicHosts = []string{publicGoProxy, publicGoSums, publicNpm, publicPipIndex, publicPipFiles, publicCargo, publicCrates}
