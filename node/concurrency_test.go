@@ -39,11 +39,12 @@ func TestOneKeySentManyTimesAtOnceActsOnce(t *testing.T) {
 // counting notes how many runs it has at once.
 type counting struct {
 	nowork.Harness
-	live, overbooked, unreleased atomic.Int32
+	live, overbooked atomic.Int32
+	unreleased       sync.Map
 }
 
 func (h *counting) Execute(ctx context.Context, job actors.Job) (*pb.Result, error) {
-	h.unreleased.Add(1)
+	h.unreleased.Store(job.RunID, nil)
 	if h.live.Add(1) > 3 {
 		h.overbooked.Add(1)
 	}
@@ -52,7 +53,15 @@ func (h *counting) Execute(ctx context.Context, job actors.Job) (*pb.Result, err
 	return h.Harness.Execute(ctx, job)
 }
 
-func (h *counting) Release(string) error { h.unreleased.Add(-1); return nil }
+// Release may be repeated for a run, since the leader also releases those that it finds.
+func (h *counting) Release(runID string) error { h.unreleased.Delete(runID); return nil }
+
+func (h *counting) allReleased() bool {
+	for range h.unreleased.Range {
+		return false
+	}
+	return true
+}
 
 func TestRacingCommandsLeaveEveryTaskSettledAndEverySlotFree(t *testing.T) {
 	harness := &counting{}
@@ -83,7 +92,7 @@ func TestRacingCommandsLeaveEveryTaskSettledAndEverySlotFree(t *testing.T) {
 	}
 	require.Equal(t, pb.Task_WAITING_HUMAN, n.submit(true).State)
 	require.Zero(t, harness.overbooked.Load())
-	require.Eventually(t, func() bool { return harness.unreleased.Load() == 0 }, time.Minute, time.Millisecond)
+	require.Eventually(t, harness.allReleased, time.Minute, time.Millisecond)
 	require.Eventually(t, func() bool {
 		status := call(n.GetStatus, &pb.GetStatusRequest{})
 		return len(status.Outbox) == 1 && status.Outbox[0].Sequence == status.Sequence
