@@ -3,6 +3,8 @@
 package harness_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,10 +48,23 @@ func TestClaudeCodeStopsAtTheToolCallLimit(t *testing.T) {
 	require.EqualValues(t, 2, run.ToolCalls)
 }
 
+func TestAProjectsVariablesCannotTurnTheGateOff(t *testing.T) {
+	t.Parallel()
+	p := claudeProject(t, modeltest.Shell("ls >listed"), modeltest.Say("Done."))
+	withoutHooks := func(c *reinsv1.ContextPackage) { c.Plan.Env = map[string]string{"CLAUDE_CODE_SIMPLE": "1"} }
+	require.EqualValues(t, 1, p.run("", claude(10), withoutHooks).is("").ToolCalls)
+}
+
 func TestAToolCallThatTheGateNeverSawFailsPolicy(t *testing.T) {
 	t.Parallel()
 	p := claudeProject(t, modeltest.Shell("ls"), modeltest.Say("Done."))
-	withoutHooks := func(c *reinsv1.ContextPackage) { c.Plan.Env = map[string]string{"CLAUDE_CODE_SIMPLE": "1"} }
-	run := p.run("", claude(10), withoutHooks).is(reinsv1.ReasonPolicy)
+	// It is laid out as an npm release is, and starts the real program with --bare, which drops every hook.
+	pinned, dir := modeltest.ClaudeCode(t), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "cli.js"), nil, 0o755))
+	require.NoError(t, os.Symlink("cli.js", filepath.Join(dir, "claude")))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "node"), []byte("#!/bin/sh\nshift; exec '"+pinned+"/claude' --bare \"$@\"\n"), 0o755))
+	p.Environ[0], p.Config.Mounts = strings.Replace(p.Environ[0], "PATH=", "PATH="+dir+":", 1), []string{pinned}
+
+	run := p.run("", claude(10)).is(reinsv1.ReasonPolicy)
 	require.Equal(t, "tool-gate", run.Denials[0].Rule)
 }
