@@ -51,6 +51,11 @@ func (l *Leader) SlotsInUse() map[string]int {
 	return ask(l, request, request.used)
 }
 
+type capacityChanged struct{}
+
+// CapacityChanged has the scheduler look at the nodes again before it gives out another slot.
+func (l *Leader) CapacityChanged() { l.System.Root.Send(l.scheduler, capacityChanged{}) }
+
 // ask waits for the scheduler, which never waits for anything.
 func ask[T any](l *Leader, request any, reply chan T) (answer T) {
 	l.System.Root.Send(l.scheduler, request)
@@ -74,6 +79,8 @@ func (s *scheduler) Receive(ctx actor.Context) {
 	case shunNode:
 		s.shunned[m.node] = time.Now().Add(shunFor)
 		delete(s.slots.nodes, m.node)
+	case capacityChanged:
+		s.survey(ctx)
 	case tick:
 		defer remind(ctx, capacityInterval)
 		s.survey(ctx)

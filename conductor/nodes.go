@@ -53,7 +53,11 @@ func (c *Conductor) DrainNode(ctx context.Context, caller *reinsv1.Token, reques
 	if err := c.admitFresh(ctx, caller, governance.Administer, "", request); err != nil {
 		return nil, err
 	}
-	return &reinsv1.DrainNodeResponse{}, c.config.Cluster.Drain(request.NodeId, !request.Undo)
+	err := c.config.Cluster.Drain(request.NodeId, !request.Undo)
+	if leader := c.leader.Load(); leader != nil { // so that no task submitted after the answer goes to that node
+		leader.CapacityChanged()
+	}
+	return &reinsv1.DrainNodeResponse{}, err
 }
 
 // RemoveNode takes a node out of the cluster, unless it is alive and has live runs, or a folder that tasks need.
