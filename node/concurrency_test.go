@@ -16,6 +16,13 @@ import (
 	pb "github.com/reins-dev/reins/contracts/reinsv1"
 )
 
+func TestALifecycleThatFindsAFreeSlotTakesFiveEntries(t *testing.T) {
+	n := start(t, t.TempDir(), 1, nowork.Harness{})
+	task := call(n.DecideTask, &pb.DecideTaskRequest{TaskId: n.submit(true).Id, Decision: "approve", Wait: true}).Task
+	require.Equal(t, pb.Task_DONE, task.State)
+	require.EqualValues(t, 5, task.Version)
+}
+
 func TestOneKeySentManyTimesAtOnceActsOnce(t *testing.T) {
 	n := start(t, t.TempDir(), 1, nowork.Harness{})
 	var all sync.WaitGroup
@@ -29,7 +36,7 @@ func TestOneKeySentManyTimesAtOnceActsOnce(t *testing.T) {
 	tasks := call(n.ListTasks, &pb.ListTasksRequest{}).Tasks
 	require.Len(t, tasks, 1)
 	require.Len(t, tasks[0].Approvals, 1)
-	require.EqualValues(t, 5, tasks[0].Version, "a lifecycle takes five entries")
+	require.Len(t, tasks[0].Runs, 1)
 
 	other := n.submit(true) // it gets the only slot, so no refused submission kept that
 	_, err := try(n.DecideTask, &pb.DecideTaskRequest{TaskId: other.Id, Decision: "approve", Key: "approve"})
