@@ -132,7 +132,7 @@ func TestFiveDollarsStopALongConversationBetweenFourAndFive(t *testing.T) {
 			t.Logf("%d requests, %d micro-dollars", r.model.Count(), r.Spent())
 			r.requireBudgetStop("the next model request")
 			require.Contains(t, outcome.Message, "the cost limit is reached")
-			require.Equal(t, outcome.ReportedMicroUSD, r.Spent())
+			require.InDelta(t, outcome.ReportedMicroUSD, r.Spent(), 1, "the CLI adds floats, so half a micro-dollar rounds either way")
 			require.InDelta(t, 4.5*dollar, r.Spent(), 0.5*dollar)
 		})
 	}
